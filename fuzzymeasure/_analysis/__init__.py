@@ -1,0 +1,1 @@
+"""Questions about a problem: robust preferences, and how solvers compare."""

@@ -1,0 +1,51 @@
+"""Checks of single arguments."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fuzzymeasure._errors import InputError
+
+T = TypeVar("T")
+
+
+def one_of(argument: str, value: Any, options: Collection[T]) -> T:
+    """Return the option that `value` equals."""
+    if value is None or (isinstance(value, str | Real) and not isinstance(value, bool)):
+        for option in options:
+            if value == option:
+                return option
+    raise InputError(f"{argument} must be one of {', '.join(map(repr, options))}; got {value!r}.")
+
+
+def flag(argument: str, value: Any) -> bool:
+    """Return `value`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{argument} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def finite_number(argument: str, value: Any, *, at_least: float = -math.inf) -> float:
+    """Return `value` as a float, which must be finite and no smaller than `at_least`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{argument} must be a finite number; got {value!r}.")
+    if float(value) < at_least:
+        raise InputError(f"{argument} must be at least {at_least:g}; got {value!r}.")
+    return float(value)
+
+
+def positive_number(argument: str, value: Any) -> float:
+    """Return `value` as a float, which must be finite and above 0."""
+    if finite_number(argument, value) <= 0:
+        raise InputError(f"{argument} must be above 0; got {value!r}.")
+    return float(value)
+
+
+def whole_number(argument: str, value: Any, *, at_least: int = 1) -> int:
+    """Return `value` as an int, which must be no smaller than `at_least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
+        raise InputError(f"{argument} must be a whole number from {at_least} up; got {value!r}.")
+    return int(value)

@@ -1,0 +1,190 @@
+"""Tables and vectors of numbers, as users hold them. What is returned is a read-only copy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria, suggestion
+from fuzzymeasure._types import Data, FloatArray, Name
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Finite numbers, one row an alternative. Unnamed columns are called 0 .. m-1."""
+
+    values: FloatArray
+    names: tuple[Name, ...]
+    argument: str
+
+    def aligned(self, criteria: Sequence[Name]) -> FloatArray:
+        """Return the values with one column for each of `criteria`, in their order."""
+        chosen = match_columns(self.names, criteria, self.argument)
+        return self.values if chosen == list(range(len(self.names))) else self.values[:, chosen]
+
+
+def read_table(data: Data, argument: str, criteria: Sequence[Name] | None = None) -> Table:
+    """Read rows, or a lone row. With `criteria`, read only their columns, in their order."""
+    frame = as_frame(data, argument)
+    if criteria is None:
+        names = read_criteria(frame.columns, f"the columns of {argument}")
+        chosen = list(range(len(names)))
+    else:
+        names, chosen = tuple(criteria), match_columns(list(frame.columns), criteria, argument)
+    values = np.empty((len(frame), len(chosen)), order="F")
+    for place, source in enumerate(chosen):
+        where = f"Column {frame.columns[source]!r} of {argument}"
+        values[:, place] = _read_numbers(frame.iloc[:, source], where)
+    return Table(read_only(values), names, argument)
+
+
+def read_vector(data: Data, argument: str, length: int | None = None) -> FloatArray:
+    """Read finite numbers in one dimension; with `length`, one for each of that many rows."""
+    return read_only(_read_numbers(as_series(data, argument, length), argument).copy())
+
+
+def read_weights(data: Data, length: int, argument: str = "sample_weight") -> FloatArray:
+    """Read one non-negative weight a row; None weighs all rows by 1."""
+    if data is None:
+        return read_only(np.ones(length))
+    weights = read_vector(data, argument, length)
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"{argument} is negative at row {row} ({weights[row]:g}); weights must be 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in {argument} is zero; at least one must be positive.")
+    return weights
+
+
+def as_frame(data: Data, argument: str) -> pd.DataFrame:
+    """Return rows, or a lone row, as a frame that may share memory with `data`."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if sparse.issparse(data):
+        raise InputError(f"{argument} is sparse, which is not supported; pass its .toarray().")
+    if isinstance(data, pd.Series):
+        return data.to_frame().T
+    try:
+        if isinstance(data, Mapping):
+            one_row = all(np.ndim(entry) == 0 for entry in data.values())
+            return pd.DataFrame([dict(data)] if one_row else dict(data))
+        if hasattr(data, "columns"):  # a frame of another library
+            return pd.DataFrame({name: np.asarray(data[name]) for name in data.columns})
+        if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping | pd.Series):
+            return pd.DataFrame([dict(row) for row in data])
+        array = _as_array(data)
+    except ValueError as error:
+        raise InputError(f"{argument} is no table with rows of one length: {error}") from error
+    if array.ndim not in (1, 2):
+        raise InputError(
+            f"{argument} must be a row or a table of rows; its shape is {array.shape}."
+        )
+    return pd.DataFrame(np.atleast_2d(array), copy=False)
+
+
+def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series:
+    """Return a vector, or a table of one column, as a series that may share memory with it."""
+    if isinstance(data, pd.DataFrame) and data.shape[1] == 1:
+        data = data.iloc[:, 0]
+    if not isinstance(data, pd.Series | pd.Categorical):
+        try:
+            data = _as_array(data)
+        except ValueError as error:
+            raise InputError(f"{argument} must be a flat sequence: {error}") from error
+        if data.ndim == 2 and data.shape[1] == 1:
+            data = data[:, 0]
+        if data.ndim != 1:
+            raise InputError(f"{argument} must have one dimension; its shape is {data.shape}.")
+    if length is not None and len(data) != length:
+        raise InputError(
+            f"{argument} has {len(data)} entries for {length} rows; the lengths must match."
+        )
+    return pd.Series(data, copy=False)
+
+
+def match_columns(names: Sequence[Name], criteria: Sequence[Name], argument: str) -> list[int]:
+    """Return the column of each criterion: by name where both sides have names."""
+    if not is_numbered(names) or set(names) == set(criteria):
+        missing = [name for name in criteria if name not in names]
+        if not missing:
+            read_criteria(
+                [name for name in names if name in criteria], f"the columns of {argument}"
+            )
+            return [names.index(name) for name in criteria]
+        if not is_numbered(criteria):
+            unused = [name for name in names if name not in criteria]
+            raise InputError(
+                f"{argument} has no column for the criterion {missing[0]!r}."
+                f"{suggestion(missing[0], unused)} Its columns are {list_names(names)}."
+            )
+    if len(names) != len(criteria):
+        raise InputError(
+            f"{argument} has {len(names)} columns for {len(criteria)} criteria; "
+            "give one column a criterion."
+        )
+    return list(range(len(criteria)))
+
+
+def match_rows(data: Data, table: Data, argument: str) -> Data:
+    """Return `data` in the row order of `table`, where both label the same rows differently."""
+    if not isinstance(table, pd.DataFrame) or not isinstance(data, pd.Series | pd.DataFrame):
+        return data
+    ours, theirs = data.index, table.index
+    reordered = len(ours) == len(theirs) and not ours.equals(theirs) and theirs.is_unique
+    if not (reordered and theirs.isin(ours).all()):
+        return data
+    positions = pd.RangeIndex(len(ours))
+    if ours.equals(positions) or theirs.equals(positions):
+        # An index of 0 .. n-1 may be labels, or what reset_index left behind.
+        raise InputError(
+            f"{argument} has the row labels of the table in another order. Pass "
+            f"{argument}.loc[table.index] to match by label, or {argument}.to_numpy() by position."
+        )
+    return data.loc[theirs]
+
+
+def read_only(array: Any) -> Any:
+    """Protect an array of our own from writes, and return it."""
+    array.flags.writeable = False
+    return array
+
+
+def _as_array(data: Data) -> np.ndarray:
+    if np.ma.isMaskedArray(data):
+        return np.ma.filled(data.astype(np.float64), np.nan)
+    array = np.asarray(data)
+    # NumPy turns every number into text if one entry is text, which would hide that entry.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _read_numbers(column: pd.Series, where: str) -> FloatArray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        if not column.dtype.ordered:
+            raise InputError(
+                f"{where} holds unordered categories. Give them an order, or use numbers."
+            )
+        column = column.astype(object)
+    if column.dtype.kind not in "fiub":
+        column = column.astype(object).where(column.notna(), np.nan)
+        for label, entry in column.items():
+            if not isinstance(entry, Real | Decimal | np.bool_):
+                kind = "text" if isinstance(entry, str) else "something other than a real number"
+                raise InputError(
+                    f"{where} holds {kind} at row {label!r}: {entry!r}. Convert it to numbers."
+                )
+    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if not np.isfinite(values).all():
+        row = int(np.argmin(np.isfinite(values)))
+        fault = "a missing value (NaN)" if np.isnan(values[row]) else "an infinite value (inf)"
+        raise InputError(
+            f"{where} has {fault} at row {column.index.tolist()[row]!r}. Replace it, or drop it."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""Arrays over all subsets, in binary order: criterion i is bit i of the index."""

@@ -1,0 +1,30 @@
+"""The Möbius and zeta transforms, in O(m·2^m)."""
+
+import numpy as np
+
+from fuzzymeasure._lattice.subsets import criteria_count, halves
+from fuzzymeasure._types import FloatArray
+
+
+def mobius_transform(values: FloatArray) -> FloatArray:
+    """Return m with values[S] = sum of m[T] over T ⊆ S, both in binary order."""
+    return _sweep(values, np.subtract)
+
+
+def zeta_transform(mobius: FloatArray) -> FloatArray:
+    """Return values[S] = sum of mobius[T] over T ⊆ S, both in binary order."""
+    return _sweep(mobius, np.add)
+
+
+def mobius_transpose(slopes: FloatArray) -> FloatArray:
+    """Return g with g·values = slopes·mobius_transform(values) for all values."""
+    # Reversing a table complements its subsets, which turns sums over subsets into supersets.
+    return mobius_transform(slopes[::-1])[::-1]
+
+
+def _sweep(table: FloatArray, combine: np.ufunc) -> FloatArray:
+    result = np.array(table, dtype=np.float64, order="C")
+    for criterion in range(criteria_count(result)):
+        without, with_it = halves(result, criterion)
+        combine(with_it, without, out=with_it)
+    return result

@@ -1,0 +1,1 @@
+"""Estimators, scalers and model selection, in the conventions of scikit-learn."""

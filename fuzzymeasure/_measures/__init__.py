@@ -1,0 +1,1 @@
+"""Set functions and fuzzy measures as values: integrals, indices, families and exchange."""

@@ -1,0 +1,1 @@
+"""From any set function to a monotone one."""

@@ -1,0 +1,1 @@
+"""The solvers, and the one check that every answer passes."""

@@ -1,0 +1,1 @@
+"""Immutable descriptions of a problem: losses, penalties, quantities and constraints."""

@@ -1,0 +1,23 @@
+"""Type aliases that every layer shares."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray: TypeAlias = NDArray[np.float64]
+IntArray: TypeAlias = NDArray[np.int64]
+BoolArray: TypeAlias = NDArray[np.bool_]
+
+Name: TypeAlias = Hashable
+"""A criterion's name: a string or an integer."""
+
+Subset: TypeAlias = Name | Iterable[Name]
+"""Names of criteria, or one name alone."""
+
+Members: TypeAlias = tuple[int, ...]
+"""A subset as the increasing positions of its criteria."""
+
+Data: TypeAlias = Any
+"""Numbers as users hold them: an array, a list, a frame, a series or a mapping."""
