@@ -1,0 +1,21 @@
+"""The monotone functions that enclose a table most tightly, in O(m·2^m)."""
+
+import numpy as np
+
+from fuzzymeasure._lattice.subsets import criteria_count, halves
+from fuzzymeasure._types import FloatArray
+
+
+def upper_closure(values: FloatArray) -> FloatArray:
+    """Return the least monotone function above `values`: at S, the maximum over subsets of S."""
+    closure = np.array(values, dtype=np.float64, order="C")
+    for criterion in range(criteria_count(closure)):
+        without, with_it = halves(closure, criterion)
+        np.maximum(with_it, without, out=with_it)
+    return closure
+
+
+def lower_closure(values: FloatArray) -> FloatArray:
+    """Return the greatest monotone function below `values`: the minimum over supersets."""
+    # Reversing a table complements its subsets, which turns supersets into subsets.
+    return -upper_closure(-values[::-1])[::-1]
