@@ -10,13 +10,17 @@ from fuzzymeasure._errors import (
     SolverError,
     UnboundedError,
 )
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._measures.set_function import SetFunction
 
 __all__ = [
     "DegenerateScaleError",
+    "FuzzyMeasure",
     "FuzzyMeasureError",
     "FuzzyMeasureWarning",
     "InfeasibleError",
     "InputError",
+    "SetFunction",
     "SizeLimitError",
     "SolverError",
     "UnboundedError",

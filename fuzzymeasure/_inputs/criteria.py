@@ -1,7 +1,7 @@
 """Names of criteria, and subsets of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
@@ -44,6 +44,21 @@ def positions(subset: Subset, criteria: Sequence[Name]) -> Members:
     names = read_subset(subset)
     require_known(names, criteria)
     return tuple(sorted(criteria.index(name) for name in names))
+
+
+def read_groups(groups: Any, criteria: Sequence[Name]) -> list[Members]:
+    """Return a partition of the positions: the disjoint `groups`, then each other one alone."""
+    if isinstance(groups, str | bytes | Mapping) or not isinstance(groups, Iterable):
+        raise InputError(
+            f"groups must be a list of subsets, such as [['a', 'b'], ['c', 'd']]; got {groups!r}."
+        )
+    given = [members for group in groups if (members := positions(group, criteria))]
+    times = Counter(position for members in given for position in members)
+    if shared := [criteria[position] for position in times if times[position] > 1]:
+        raise InputError(
+            f"More than one of the groups holds {list_names(shared)}; groups must not overlap."
+        )
+    return given + [(position,) for position in range(len(criteria)) if position not in times]
 
 
 def require_known(names: Iterable[Name], criteria: Sequence[Name], where: str = "") -> None:

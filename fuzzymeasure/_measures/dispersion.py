@@ -1,0 +1,97 @@
+"""How unevenly the gains g(i, S) = v(S ∪ i) − v(S) are spread: variance and entropy.
+
+Both are sums Σ w·f(g) over every i and S, where w is the weight of S in the Shapley value of i.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr
+
+from fuzzymeasure._lattice.subsets import criteria_count, require_table
+from fuzzymeasure._measures.algebra import (
+    MAX_SPREAD,
+    sparse_derivative,
+    spread,
+    spread_cost,
+    table_derivative,
+)
+from fuzzymeasure._measures.indices import shapley_weights
+from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._types import FloatArray
+
+_PAIRS_AT_ONCE = 1 << 20
+
+
+def variance(function: Storage) -> float:
+    """Return (Σ w·g² − 1/m) / (1 − 1/m)."""
+    if isinstance(function := compact(function), ValueTable):
+        squares = sum(weights @ gains**2 for weights, gains in _weighted_gains(function))
+    elif spread_cost(function, range(function.degree() + 1)) <= MAX_SPREAD:
+        squares = _squares_by_parts(function)
+    else:
+        squares = _squares_by_pairs(function)
+    return float((squares - 1 / function.count) / (1 - 1 / function.count))
+
+
+def entropy(function: Storage) -> float:
+    """Return −Σ w·g·ln g / ln m, for a monotone function."""
+    pairs = _weighted_gains(compact(function))
+    total = sum(weights @ entr(np.maximum(gains, 0)) for weights, gains in pairs)
+    return float(total / np.log(function.count))
+
+
+def _weighted_gains(function: Storage) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Yield w and g for each criterion."""
+    weights = np.empty(0)
+    for criterion in range(function.count):
+        if isinstance(function, ValueTable):
+            gains = table_derivative(function.values, (criterion,))
+        else:
+            gains = _table_of_what_matters(sparse_derivative(function, (criterion,)))
+        if len(weights) != len(gains):
+            weights = shapley_weights(criteria_count(gains))
+        yield weights, gains
+
+
+def _table_of_what_matters(gains: SparseMobius) -> FloatArray:
+    # Leaving out the criteria that a gain does not depend on leaves its distribution as it is.
+    used = np.unique([i for block in gains.blocks for i in np.unique(block.members)])
+    require_table(len(used), f"The entropy, where a criterion interacts with {len(used)} others,")
+    blocks = (Block(np.searchsorted(used, members), numbers) for members, numbers in gains.blocks)
+    return SparseMobius.from_blocks(len(used), blocks).value_table()
+
+
+def _squares_by_parts(function: SparseMobius) -> float:
+    """Return Σ w·g² at a cost that is linear in the number of coefficients.
+
+    The weights w draw p uniformly, and then each criterion with probability p. For one p, the
+    orthogonal expansion gives Σ_A |A|·(p − p²)^(|A|−1)·(Σ_{T⊇A} p^(|T|−|A|)·m(T))². That has
+    degree 2k − 2 in p, so Gauss's rule with k nodes integrates it exactly.
+    """
+    sizes = range(1, function.degree() + 1)
+    nodes, weights = np.polynomial.legendre.leggauss(max(len(sizes), 1))
+
+    def at(p: float) -> float:
+        parts = spread(function, sizes, lambda whole, part: p ** (whole - part), "The variance")
+        return sum(
+            block.size * (p - p * p) ** (block.size - 1) * np.square(block.coefficients).sum()
+            for block in parts.blocks
+        )
+
+    return float(weights @ [at(p) for p in (nodes + 1) / 2] / 2)
+
+
+def _squares_by_pairs(function: SparseMobius) -> float:
+    """Return Σ w·g² = Σ_T Σ_U m(T)·m(U)·|T ∩ U| / |T ∪ U|, which suits a few large subsets."""
+    subsets, coefficients = function.listed()
+    sizes = np.array([len(members) for members in subsets])
+    columns = [i for members in subsets for i in members]
+    incidence = sparse.csr_array((np.ones(len(columns)), columns, np.r_[0, np.cumsum(sizes)]))
+    total, step = 0.0, max(1, _PAIRS_AT_ONCE // len(subsets))
+    for rows in (slice(start, start + step) for start in range(0, len(subsets), step)):
+        shared = (incidence[rows] @ incidence.T).toarray()
+        joint = np.maximum(sizes[rows, None] + sizes - shared, 1)
+        total += coefficients[rows] @ (shared / joint) @ coefficients
+    return float(total)

@@ -1,0 +1,192 @@
+"""The two forms in which a set function is stored. Both know criteria only by position."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, mask_of, require_table
+from fuzzymeasure._lattice.transforms import mobius_transform, zeta_transform
+from fuzzymeasure._types import FloatArray, IntArray, Members
+
+ROUNDING = 1e-9
+"""What counts as rounding, relative to the magnitude of the values."""
+
+
+@dataclass(frozen=True, eq=False)
+class ValueTable:
+    """The values of all subsets, in binary order."""
+
+    values: FloatArray
+
+    @property
+    def count(self) -> int:
+        return criteria_count(self.values)
+
+    @property
+    def cube(self) -> FloatArray:
+        """The values, with axis i saying whether criterion i is in the subset."""
+        return self.values.reshape((2,) * self.count).T
+
+    def value(self, members: Members) -> float:
+        return float(self.values[mask_of(members)])
+
+    def mobius(self, members: Members) -> float:
+        inside = tuple(slice(None) if i in members else 0 for i in range(self.count))
+        return float(mobius_transform(np.ravel(self.cube[inside].T))[-1])
+
+    def value_table(self) -> FloatArray:
+        return self.values
+
+    def mobius_table(self) -> FloatArray:
+        return mobius_transform(self.values)
+
+    def sparse(self) -> "SparseMobius":
+        return SparseMobius.from_table(self.mobius_table())
+
+    def magnitude(self) -> float:
+        """Return the largest absolute value."""
+        return float(max(self.values.max(), -self.values.min()))
+
+    def degree(self) -> int:
+        """Return the size of the largest subset whose coefficient is more than rounding."""
+        masks = np.flatnonzero(np.abs(self.mobius_table()) > ROUNDING * self.magnitude())
+        return int(np.bitwise_count(masks).max(initial=0))
+
+    def moved(self, places: Sequence[int]) -> "ValueTable":
+        """Return the function with criterion i at position places[i]."""
+        return ValueTable(self.cube.transpose(np.argsort(places)).T.flatten())
+
+
+class Block(NamedTuple):
+    """The subsets of one size, a row of increasing positions each, and a number for each."""
+
+    members: NDArray[np.int32]
+    coefficients: FloatArray
+
+    @property
+    def size(self) -> int:
+        return self.members.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class SparseMobius:
+    """The non-zero Möbius coefficients, in cardinality order."""
+
+    count: int
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def from_blocks(cls, count: int, blocks: Iterable[Block]) -> "SparseMobius":
+        """Return the sum of blocks that come in any order, and may repeat subsets."""
+        by_size = defaultdict(list)
+        for block in blocks:
+            if len(block.coefficients):
+                by_size[block.size].append(block)
+        merged = (_merge(by_size[size]) for size in sorted(by_size))
+        return cls(count, tuple(block for block in merged if len(block.coefficients)))
+
+    @classmethod
+    def from_subsets(
+        cls, count: int, subsets: Sequence[Members], coefficients: FloatArray
+    ) -> "SparseMobius":
+        rows_by_size = defaultdict(list)
+        for row, members in enumerate(subsets):
+            rows_by_size[len(members)].append(row)
+        numbers = np.asarray(coefficients, dtype=np.float64)
+        blocks = (
+            Block(np.array([subsets[row] for row in rows], dtype=np.int32), numbers[rows])
+            for rows in rows_by_size.values()
+        )
+        return cls.from_blocks(count, blocks)
+
+    @classmethod
+    def from_table(cls, mobius: FloatArray) -> "SparseMobius":
+        masks = np.flatnonzero(mobius)
+        sizes = np.bitwise_count(masks)
+        groups = ((masks[sizes == size], int(size)) for size in np.unique(sizes))
+        blocks = (Block(_members(group, size), mobius[group]) for group, size in groups)
+        return cls.from_blocks(criteria_count(mobius), blocks)
+
+    def listed(self) -> tuple[list[Members], FloatArray]:
+        """Return the subsets as tuples, and their coefficients."""
+        subsets = [tuple(row) for block in self.blocks for row in block.members.tolist()]
+        return subsets, np.concatenate([np.empty(0), *(b.coefficients for b in self.blocks)])
+
+    def value(self, members: Members) -> float:
+        inside = np.zeros(self.count, dtype=bool)
+        inside[list(members)] = True
+        return math.fsum(
+            numbers[inside[subsets].all(axis=1)].sum() for subsets, numbers in self.blocks
+        )
+
+    def mobius(self, members: Members) -> float:
+        for block in self.blocks:
+            if block.size == len(members):
+                return float(block.coefficients[(block.members == members).all(axis=1)].sum())
+        return 0.0
+
+    def value_table(self) -> FloatArray:
+        return zeta_transform(self.mobius_table())
+
+    def mobius_table(self) -> FloatArray:
+        require_table(self.count, "Listing every subset")
+        table = np.zeros(1 << self.count)
+        for members, coefficients in self.blocks:
+            table[(1 << members).sum(axis=1)] = coefficients
+        return table
+
+    def sparse(self) -> "SparseMobius":
+        return self
+
+    def magnitude(self) -> float:
+        """Return a lower bound of the largest absolute value, exact for a monotone function."""
+        ends = (abs(self.value(())), abs(self.value(tuple(range(self.count)))))
+        # A coefficient is a signed sum of 2^|T| values.
+        return max(*ends, *(math.ldexp(np.abs(b.coefficients).max(), -b.size) for b in self.blocks))
+
+    def degree(self) -> int:
+        """Return the size of the largest subset with a coefficient."""
+        return self.blocks[-1].size if self.blocks else 0
+
+    def moved(self, places: Sequence[int]) -> "SparseMobius":
+        """Return the function with criterion i at position places[i]."""
+        place = np.array(places, dtype=np.int32)
+        blocks = (Block(np.sort(place[members]), numbers) for members, numbers in self.blocks)
+        return self.from_blocks(self.count, blocks)
+
+
+Storage: TypeAlias = ValueTable | SparseMobius
+
+
+def compact(function: Storage) -> Storage:
+    """Return the form to compute with: a table, if that is no larger than the coefficients."""
+    if isinstance(function, SparseMobius):
+        stored = sum(block.members.size for block in function.blocks)
+        if 1 << function.count <= stored and function.count <= MAX_TABLE_CRITERIA:
+            return ValueTable(function.value_table())
+    return function
+
+
+def _merge(blocks: list[Block]) -> Block:
+    members = np.concatenate([block.members for block in blocks], dtype=np.int32)
+    coefficients = np.concatenate([block.coefficients for block in blocks])
+    if members.shape[1]:
+        order = np.lexsort(members.T[::-1])
+        members, coefficients = members[order], coefficients[order]
+    starts = np.flatnonzero(np.r_[True, (members[1:] != members[:-1]).any(axis=1)])
+    sums = np.add.reduceat(coefficients, starts)
+    return Block(members[starts[sums != 0]], sums[sums != 0])
+
+
+def _members(masks: IntArray, size: int) -> NDArray[np.int32]:
+    members = np.empty((len(masks), size), dtype=np.int32)
+    for column in range(size):
+        lowest_bit = masks & -masks
+        members[:, column] = np.bitwise_count(lowest_bit - 1)
+        masks = masks ^ lowest_bit
+    return members
