@@ -30,7 +30,7 @@ def flag(argument: str, value: Any) -> bool:
 
 def finite_number(argument: str, value: Any, *, at_least: float = -math.inf) -> float:
     """Return `value` as a float, which must be finite and no smaller than `at_least`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not _fits_a_float(value):
         raise InputError(f"{argument} must be a finite number; got {value!r}.")
     if float(value) < at_least:
         raise InputError(f"{argument} must be at least {at_least:g}; got {value!r}.")
@@ -49,3 +49,10 @@ def whole_number(argument: str, value: Any, *, at_least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
         raise InputError(f"{argument} must be a whole number from {at_least} up; got {value!r}.")
     return int(value)
+
+
+def _fits_a_float(value: Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:
+        return False

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._types import Members, Name, Subset
@@ -21,7 +23,7 @@ def read_criteria(criteria: Any, argument: str = "criteria") -> tuple[Name, ...]
         if count > MAX_CRITERIA:
             raise SizeLimitError(f"{argument} is {count:,}; the limit is {MAX_CRITERIA:,}.")
         return tuple(range(count))
-    if isinstance(criteria, str | bytes | set | frozenset) or not isinstance(criteria, Iterable):
+    if isinstance(criteria, str | bytes | set | frozenset) or not np.iterable(criteria):
         raise InputError(
             f"{argument} must be a count or a sequence of names in order, such as a list; "
             f"got {criteria!r}."

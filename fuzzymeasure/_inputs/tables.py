@@ -180,7 +180,10 @@ def _read_numbers(column: pd.Series, where: str) -> FloatArray:
                 raise InputError(
                     f"{where} holds {kind} at row {label!r}: {entry!r}. Convert it to numbers."
                 )
-    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    try:
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except OverflowError as error:
+        raise InputError(f"{where} holds a number too large for a float. Rescale it.") from error
     if not np.isfinite(values).all():
         row = int(np.argmin(np.isfinite(values)))
         fault = "a missing value (NaN)" if np.isnan(values[row]) else "an infinite value (inf)"

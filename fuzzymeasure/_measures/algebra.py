@@ -1,10 +1,11 @@
-"""Set functions made from others: discrete derivatives and the conjugate."""
+"""Set functions made from others: discrete derivatives, sums over supersets, the conjugate."""
 
 from collections.abc import Callable, Iterable
-from itertools import combinations
+from itertools import accumulate, chain, combinations
 from math import comb
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, halves
@@ -13,6 +14,24 @@ from fuzzymeasure._types import FloatArray, Members
 
 MAX_SPREAD = 1 << 23
 """The most pairs (subset with a coefficient, part of it) that `spread` lists."""
+
+MAX_COEFFICIENTS = 1_000_000
+"""The most Möbius coefficients that a constructor makes from a few parameters."""
+
+
+def require_coefficients(count: int, sizes: Iterable[int], purpose: str) -> None:
+    """Refuse `purpose` if there are too many subsets of these sizes."""
+    if any(total > MAX_COEFFICIENTS for total in accumulate(comb(count, size) for size in sizes)):
+        raise SizeLimitError(
+            f"{purpose} on {count} criteria has more Möbius coefficients than the limit of "
+            f"{MAX_COEFFICIENTS:,}. Use fewer criteria or a smaller k_additive."
+        )
+
+
+def subsets_of_size(count: int, size: int) -> NDArray[np.int32]:
+    """Return one row of positions for each subset of this size, in cardinality order."""
+    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), dtype=np.int32)
+    return flat.reshape(comb(count, size), size)
 
 
 def table_derivative(values: FloatArray, members: Members) -> FloatArray:
@@ -59,10 +78,18 @@ def spread(
     blocks = []
     for block in function.blocks:
         for size in (size for size in sizes if size <= block.size):
-            columns = np.array(list(combinations(range(block.size), size)), dtype=np.intp)
+            columns = subsets_of_size(block.size, size)
             shares = np.repeat(share(block.size, size) * block.coefficients, len(columns))
             blocks.append(Block(block.members[:, columns].reshape(len(shares), size), shares))
     return SparseMobius.from_blocks(function.count, blocks)
+
+
+def negated(function: Storage) -> Storage:
+    """Return −v."""
+    if isinstance(function, ValueTable):
+        return ValueTable(-function.values)
+    blocks = tuple(Block(members, -coefficients) for members, coefficients in function.blocks)
+    return SparseMobius(function.count, blocks)
 
 
 def conjugate(function: Storage) -> Storage:

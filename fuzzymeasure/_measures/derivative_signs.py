@@ -3,6 +3,7 @@
 Order 1 is monotonicity, and order 2 is supermodularity.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
@@ -11,29 +12,46 @@ import numpy as np
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, members_of
-from fuzzymeasure._measures.algebra import conjugate, sparse_derivative, spread, table_derivative
+from fuzzymeasure._measures.algebra import (
+    conjugate,
+    negated,
+    sparse_derivative,
+    spread,
+    table_derivative,
+)
 from fuzzymeasure._measures.minimum import locally_lowest_subset, lowest_subset
 from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import Members
 
 
 class Dip(NamedTuple):
-    """The derivative by the criteria `by` is too low at the subset `at`."""
+    """The derivative by the criteria `by` is −depth at the subset `at`."""
 
     by: Members
     at: Members
+    depth: float
 
 
 def find_dip(function: Storage, order: int, slack: float) -> Dip | None:
     """Return a place where a derivative of this order is below −slack, if there is one."""
+    return next(dips(function, order, slack), None)
+
+
+def dips(function: Storage, order: int, slack: float) -> Iterator[Dip]:
+    """Yield the lowest point of each derivative of this order that falls below −slack.
+
+    Where the exact search is too large, a descent may still find a point that is low enough. If
+    nothing is found and something stays undecided, that is an error.
+    """
     if isinstance(function := compact(function), ValueTable):
-        return _deepest_dip(function, order, slack)
+        yield from sorted(_table_dips(function, order, slack), key=lambda dip: -dip.depth)
+        return
     suspects = _suspects(function, order, slack)
     mirror = _mirror(function, order) if suspects and function.degree() > order + 1 else None
     if mirror is not None:
         also_suspect = set(_suspects(mirror, order, slack))
         suspects = [by for by in suspects if by in also_suspect]
-    undecided = False
+    undecided = found = False
     for by in suspects:
         derivative = sparse_derivative(function, by)
         at = lowest_subset(derivative)
@@ -41,34 +59,25 @@ def find_dip(function: Storage, order: int, slack: float) -> Dip | None:
             at = _complement(lowest_subset(sparse_derivative(mirror, by)), function.count)
         if at is None:
             undecided, at = True, locally_lowest_subset(derivative)
-        if derivative.value(at) < -slack:
-            return Dip(by, tuple(i for i in at if i not in by))
-    if undecided:
+        if (depth := -derivative.value(at)) > slack:
+            found = True
+            yield Dip(by, tuple(i for i in at if i not in by), depth)
+    if undecided and not found:
         raise SizeLimitError(
             f"This {function.degree()}-additive function on {function.count} criteria is too large "
             f"to check exactly: more than {MAX_TABLE_CRITERIA} criteria interact with each other, "
             "with coefficients of both signs. Use fewer criteria or a smaller k_additive, or hold "
             "it as a SetFunction, which is not checked."
         )
-    return None
 
 
-def negated(function: Storage) -> Storage:
-    """Return −v."""
-    if isinstance(function, ValueTable):
-        return ValueTable(-function.values)
-    blocks = tuple(Block(members, -coefficients) for members, coefficients in function.blocks)
-    return SparseMobius(function.count, blocks)
-
-
-def _deepest_dip(table: ValueTable, order: int, slack: float) -> Dip | None:
-    dip, depth = None, -slack
+def _table_dips(table: ValueTable, order: int, slack: float) -> Iterator[Dip]:
     for by in combinations(range(table.count), order):
         derivative = table_derivative(table.values, by)
-        if derivative[lowest := int(derivative.argmin())] < depth:
+        lowest = int(derivative.argmin())
+        if (depth := -float(derivative[lowest])) > slack:
             others = [i for i in range(table.count) if i not in by]
-            dip, depth = Dip(by, tuple(others[i] for i in members_of(lowest))), derivative[lowest]
-    return dip
+            yield Dip(by, tuple(others[i] for i in members_of(lowest)), depth)
 
 
 def _suspects(function: SparseMobius, order: int, slack: float) -> list[Members]:

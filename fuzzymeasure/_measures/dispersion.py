@@ -27,7 +27,7 @@ _PAIRS_AT_ONCE = 1 << 20
 def variance(function: Storage) -> float:
     """Return (Σ w·g² − 1/m) / (1 − 1/m)."""
     if isinstance(function := compact(function), ValueTable):
-        squares = sum(weights @ gains**2 for weights, gains in _weighted_gains(function))
+        squares = sum(float(weights @ gains**2) for weights, gains in _weighted_gains(function))
     elif spread_cost(function, range(function.degree() + 1)) <= MAX_SPREAD:
         squares = _squares_by_parts(function)
     else:
@@ -59,7 +59,8 @@ def _table_of_what_matters(gains: SparseMobius) -> FloatArray:
     # Leaving out the criteria that a gain does not depend on leaves its distribution as it is.
     used = np.unique([i for block in gains.blocks for i in np.unique(block.members)])
     require_table(len(used), f"The entropy, where a criterion interacts with {len(used)} others,")
-    blocks = (Block(np.searchsorted(used, members), numbers) for members, numbers in gains.blocks)
+    place = np.searchsorted(used, np.arange(gains.count)).astype(np.int32)
+    blocks = (Block(place[members], numbers) for members, numbers in gains.blocks)
     return SparseMobius.from_blocks(len(used), blocks).value_table()
 
 

@@ -7,10 +7,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.subsets import criteria_count, halves, subset_sizes
 from fuzzymeasure._measures.algebra import sparse_derivative, spread, table_derivative
 from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, Members
+
+MAX_MATRIX_CRITERIA = 4096
 
 _Share: TypeAlias = Callable[[int], float]
 
@@ -48,6 +51,11 @@ def banzhaf_values(function: Storage) -> FloatArray:
 
 def interaction_matrix(function: Storage) -> FloatArray:
     """Return I({i, j}) for all pairs, with 0 on the diagonal."""
+    if function.count > MAX_MATRIX_CRITERIA:
+        raise SizeLimitError(
+            f"The interaction matrix of {function.count:,} criteria is past the limit of "
+            f"{MAX_MATRIX_CRITERIA:,}. Ask for single pairs with `interaction`."
+        )
     upper = np.zeros((function.count, function.count))
     if isinstance(function := compact(function), SparseMobius):
         pairs = spread(function, [2], lambda size, _: 1 / (size - 1), "The interaction matrix")

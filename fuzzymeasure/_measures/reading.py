@@ -104,7 +104,7 @@ def _read_table(
             f"{argument} is no mapping of subsets, so it needs order='cardinality' (by size: "
             "∅, a, b, c, ab, …) or order='binary' (criterion i is bit i: ∅, a, b, ab, c, …)."
         )
-    if hasattr(data, "__len__") and getattr(data, "ndim", 1):
+    if isinstance(data, list | tuple) or np.ndim(data) == 1:
         require_table(len(data).bit_length() - 1, f"A vector of {len(data):,} {argument}")
     vector = read_vector(data, argument)
     count = criteria_count(vector)

@@ -1,27 +1,42 @@
 """`SetFunction`: any real function on the subsets of named criteria."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.arguments import finite_number
-from fuzzymeasure._inputs.criteria import list_names, positions
+from fuzzymeasure._inputs.arguments import finite_number, flag
+from fuzzymeasure._inputs.criteria import list_names, positions, read_groups
 from fuzzymeasure._inputs.tables import read_table
-from fuzzymeasure._measures import algebra, dispersion, indices, integrals, reading
+from fuzzymeasure._measures import (
+    algebra,
+    dispersion,
+    families,
+    frames,
+    indices,
+    integrals,
+    json_format,
+    reading,
+    structure,
+)
 from fuzzymeasure._measures.derivative_signs import find_dip
+from fuzzymeasure._measures.notebook import function_html
 from fuzzymeasure._measures.storage import ROUNDING, SparseMobius, Storage, ValueTable
+from fuzzymeasure._measures.violations import violations
 from fuzzymeasure._types import Data, FloatArray, Members, Name, Subset
+
+_SOLVED = 1e-6
+"""How closely a solver's answer meets the constraints that it was given."""
 
 
 class SetFunction:
     """A real function v on the subsets of named criteria. It is immutable.
 
-    Build one with `from_values`, `from_mobius`, `from_frame` or `from_json`. A subset is any
-    iterable of names, or one name alone. Below, m(T) is the Möbius coefficient of T, so that
-    v(S) = Σ_{T⊆S} m(T).
+    Build one with `from_values`, `from_mobius` or another `from_` method. A subset is any
+    iterable of names, or one name alone. m(T) is the Möbius coefficient of T, so that
+    v(S) = Σ_{T⊆S} m(T). A `tolerance` is the error forgiven, as a share of the largest value.
     """
 
     __slots__ = ("_criteria", "_storage")
@@ -56,6 +71,35 @@ class SetFunction:
         """
         return cls._checked(*reading.read_mobius(mobius, order, criteria))
 
+    @classmethod
+    def from_shapley(
+        cls, shapley: Data, interactions: Data = None, *, criteria: Any = None
+    ) -> Self:
+        """Build the function with these indices that is 0 on the empty set.
+
+        Args:
+            shapley: One Shapley value a criterion: a sequence, a series or a mapping.
+            interactions: A mapping from subsets of two criteria or more, or a matrix such as
+                `interaction_matrix` gives. The rest is 0.
+            criteria: The names; by default those of `shapley`.
+        """
+        return cls._checked(*families.from_indices(shapley, interactions, criteria))
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, *, criteria: Any = None) -> Self:
+        """Read a table such as `to_frame` gives, or a person types, with rows in any order.
+
+        Args:
+            frame: A column "subset" with cells such as "a, b", and a column "value" or "mobius".
+            criteria: The names; by default in the order of the full set's row.
+        """
+        return cls._checked(*frames.from_frame(frame, criteria))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read the `text` that `to_json` wrote."""
+        return cls._checked(*json_format.from_json(text))
+
     @property
     def criteria(self) -> tuple[Name, ...]:
         """The names of the criteria, in order."""
@@ -81,6 +125,15 @@ class SetFunction:
     def to_mobius(self, *, order: str) -> FloatArray:
         """Return all 2^m Möbius coefficients, in the `order` "cardinality" or "binary"."""
         return reading.in_order(self._storage.mobius_table(), order)
+
+    def to_frame(self, *, mobius: bool = False) -> pd.DataFrame:
+        """Return a table of all values or, with `mobius`, of the non-zero Möbius coefficients."""
+        write = frames.mobius_frame if flag("mobius", mobius) else frames.value_frame
+        return write(self._criteria, self._storage)
+
+    def to_json(self) -> str:
+        """Return JSON text that keeps the names and the numbers exactly."""
+        return json_format.to_json(self._criteria, self._storage)
 
     def choquet(self, X: Data) -> FloatArray:
         """Return the Choquet integral v(∅) + Σ_{T≠∅} m(T)·min_{i∈T} x_i of each row of `X`.
@@ -131,8 +184,54 @@ class SetFunction:
         return self._unchecked(self._criteria, algebra.conjugate(self._storage))
 
     def is_monotone(self, *, tolerance: float = ROUNDING) -> bool:
-        """Tell whether v(S) ≤ v(S ∪ i) throughout, up to `tolerance` times the largest value."""
+        """Tell whether v(S) ≤ v(S ∪ i) for all S and i, up to `tolerance`."""
         return find_dip(self._storage, 1, self._slack(tolerance)) is None
+
+    def violations(self, *, tolerance: float = ROUNDING) -> pd.DataFrame:
+        """Return where v falls by more than `tolerance` as a criterion joins, worst first.
+
+        The columns are "subset", "superset", "criterion" and "drop".
+        """
+        return violations(self._storage, self._criteria, self._slack(tolerance))
+
+    def is_symmetric(self, *, tolerance: float = _SOLVED) -> bool:
+        """Tell whether v(S) depends only on the size of S, up to `tolerance`."""
+        return structure.is_symmetric(self._storage, self._slack(tolerance))
+
+    def is_submodular(self, *, tolerance: float = _SOLVED) -> bool:
+        """Tell whether no gain v(S ∪ i) − v(S) rises as S grows, up to `tolerance`."""
+        return find_dip(algebra.negated(self._storage), 2, self._slack(tolerance)) is None
+
+    def is_supermodular(self, *, tolerance: float = _SOLVED) -> bool:
+        """Tell whether no gain v(S ∪ i) − v(S) falls as S grows, up to `tolerance`."""
+        return find_dip(self._storage, 2, self._slack(tolerance)) is None
+
+    def has_nonnegative_mobius(self, *, tolerance: float = _SOLVED) -> bool:
+        """Tell whether m(T) ≥ 0 for every non-empty T, up to `tolerance`."""
+        return structure.has_nonnegative_mobius(self._storage, self._slack(tolerance))
+
+    def has_no_interaction(self, groups: Iterable[Subset], *, tolerance: float = _SOLVED) -> bool:
+        """Tell whether m(T) = 0 unless T lies within one of the `groups`, up to `tolerance`.
+
+        The groups are disjoint subsets. A criterion in none of them stands alone.
+        """
+        partition = read_groups(groups, self._criteria)
+        return structure.has_no_interaction(self._storage, partition, self._slack(tolerance))
+
+    def __eq__(self, other: object) -> bool:
+        """Tell whether names and numbers are exactly the same, in whatever order."""
+        if not isinstance(other, SetFunction):
+            return NotImplemented
+        return set(self._criteria) == set(other._criteria) and structure.are_equal(
+            self._storage, other._reordered(self._criteria)._storage
+        )
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._criteria))
+
+    def _repr_html_(self) -> str:
+        title = f"{type(self).__name__}: {self.k_additive}-additive, {len(self._criteria)} criteria"
+        return function_html(title, self._criteria, self._storage)
 
     def __repr__(self) -> str:
         names = list_names(self._criteria)

@@ -1,0 +1,195 @@
+"""Measures from a few parameters: weights, OWA weights, Sugeno's λ, or interaction indices."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import cache
+from math import comb
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._inputs.criteria import is_numbered, read_criteria, require_known, show_subset
+from fuzzymeasure._inputs.tables import as_frame, match_columns, read_table, read_vector
+from fuzzymeasure._lattice.subsets import require_table, subset_sizes
+from fuzzymeasure._measures.algebra import require_coefficients, spread, subsets_of_size
+from fuzzymeasure._measures.reading import read_entries
+from fuzzymeasure._measures.storage import ROUNDING, Block, SparseMobius, Storage, ValueTable
+from fuzzymeasure._types import Data, FloatArray, Name
+
+_FLOAT_NOISE = 1e-15
+
+
+def additive(weights: Data, criteria: Any) -> tuple[tuple[Name, ...], Storage]:
+    """Return μ(S) = Σ_{i∈S} weights[i]."""
+    names, numbers = _one_a_criterion(weights, "weights", criteria)
+    _require_distribution(numbers, [repr(name) for name in names])
+    return names, _singletons(numbers)
+
+
+def owa(weights: Data, criteria: Any) -> tuple[tuple[Name, ...], Storage]:
+    """Return μ(S) = the sum of the first |S| weights."""
+    numbers = read_vector(weights, "weights")
+    count = len(numbers)
+    _require_distribution(numbers, [f"position {rank}" for rank in range(count)])
+    names = read_criteria(count if criteria is None else criteria)
+    if len(names) != count:
+        raise InputError(f"weights has {count} entries for {len(names)} criteria; give one each.")
+    slope = (numbers[-1] - numbers[0]) / max(count - 1, 1)
+    if np.abs(numbers[0] + slope * np.arange(count) - numbers).max() <= _FLOAT_NOISE:
+        # Weights on a line make a 2-additive measure, which needs no table.
+        singletons = _singletons(np.full(count, numbers[0]))
+        if abs(slope) <= _FLOAT_NOISE / count:
+            return names, singletons
+        require_coefficients(count, [1, 2], "This OWA measure")
+        pairs = Block(subsets_of_size(count, 2), np.full(comb(count, 2), slope))
+        return names, SparseMobius(count, (*singletons.blocks, pairs))
+    require_table(count, "An OWA measure")
+    return names, ValueTable(np.r_[0.0, np.cumsum(numbers)][subset_sizes(count)])
+
+
+def sugeno_lambda(densities: Data, lambda_: Any, criteria: Any) -> tuple[tuple[Name, ...], Storage]:
+    """Return the measure with μ(S ∪ i) = μ(S) + g_i + λ·μ(S)·g_i for the densities g."""
+    names, given = _one_a_criterion(densities, "densities", criteria)
+    highest = 1 if lambda_ is None else np.inf
+    for name, density in zip(names, given, strict=True):
+        if not 0 <= density <= highest:
+            raise InputError(
+                f"The density of {name!r} is {density:g}; densities must lie in [0, {highest}]."
+            )
+    if lambda_ is None:
+        lam, scaled = _lambda_of(given), given
+    else:
+        lam = finite_number("lambda_", lambda_, at_least=-1)
+        if not given.any():
+            raise InputError("Every entry of densities is zero; at least one must be positive.")
+        relative = given / given.max()
+        scaled = relative * _reach_one(lambda factor: _total(factor * relative, lam), 0, 1)
+    if lam == 0:
+        return names, _singletons(scaled)
+    require_table(len(names), "A λ-measure")
+    values = np.zeros(1)
+    for density in scaled:
+        values = np.r_[values, values + density + lam * values * density]
+    return names, ValueTable(values)
+
+
+def from_indices(
+    shapley: Data, interactions: Data, criteria: Any
+) -> tuple[tuple[Name, ...], Storage]:
+    """Return m(A) = Σ_{T⊇A} B(|T| − |A|)·I(T) for A ≠ ∅, where B are the Bernoulli numbers."""
+    names, importance = _one_a_criterion(shapley, "shapley", criteria)
+    blocks = _singletons(importance).blocks + _read_interactions(interactions, names)
+    indices = SparseMobius.from_blocks(len(names), blocks)
+    sizes = range(1, indices.degree() + 1)
+    return names, spread(
+        indices, sizes, lambda whole, part: float(_bernoulli(whole - part)), "from_shapley"
+    )
+
+
+def _singletons(numbers: FloatArray) -> SparseMobius:
+    count = len(numbers)
+    return SparseMobius.from_blocks(count, [Block(subsets_of_size(count, 1), numbers)])
+
+
+def _total(densities: FloatArray, lam: float) -> float:
+    total = 0.0
+    for density in densities.tolist():
+        total += density + lam * total * density
+    return total
+
+
+def _lambda_of(densities: FloatArray) -> float:
+    """Return the λ ≥ −1 at which the full set has the value 1."""
+    shortfall = 1 - densities.sum()
+    if abs(shortfall) <= _FLOAT_NOISE * len(densities):
+        return 0.0
+    if shortfall < 0:
+        return _reach_one(lambda lam: _total(densities, lam), -1, 0)
+    pair_products = densities[1:] @ np.cumsum(densities)[:-1]
+    if pair_products == 0:
+        raise InputError(
+            "No λ takes these densities to a total of 1: at least two must be positive."
+        )
+    high = shortfall / pair_products  # where the terms in λ alone make up the shortfall
+    return _reach_one(lambda lam: min(_total(densities, lam), 2), 0, high)
+
+
+def _reach_one(increasing: Callable[[float], float], low: float, high: float) -> float:
+    if increasing(low) >= 1:
+        return low
+    if increasing(high) <= 1:
+        return high
+    return float(brentq(lambda x: increasing(x) - 1, low, high, xtol=1e-300, maxiter=2000))
+
+
+@cache
+def _bernoulli(n: int) -> Fraction:
+    # SciPy's Bernoulli numbers are right to only twelve digits.
+    if n == 0:
+        return Fraction(1)
+    return -sum((comb(n + 1, j) * _bernoulli(j) for j in range(n)), Fraction(0)) / (n + 1)
+
+
+def _one_a_criterion(
+    data: Data, argument: str, criteria: Any
+) -> tuple[tuple[Name, ...], FloatArray]:
+    table = read_table(data, argument)
+    if len(table.values) != 1:
+        raise InputError(f"{argument} must hold one number a criterion, not a table of rows.")
+    names = table.names if criteria is None else read_criteria(criteria)
+    if not is_numbered(table.names) and not is_numbered(names):
+        require_known(table.names, names, argument)
+    return names, table.aligned(names)[0]
+
+
+def _require_distribution(weights: FloatArray, labels: Sequence[str]) -> None:
+    if (weights < -ROUNDING).any():
+        worst = int(weights.argmin())
+        raise InputError(
+            f"weights is negative at {labels[worst]} ({weights[worst]:g}); each must be 0 or more."
+        )
+    if abs(weights.sum() - 1) > ROUNDING:
+        raise InputError(
+            f"weights must sum to 1, but sum to {weights.sum():.12g}. Divide them by their sum."
+        )
+
+
+def _read_interactions(interactions: Data, criteria: tuple[Name, ...]) -> tuple[Block, ...]:
+    if interactions is None:
+        return ()
+    if not isinstance(interactions, Mapping | pd.Series):
+        return (_read_matrix(interactions, criteria),)
+    _, subsets, numbers = read_entries(interactions.items(), "interactions", criteria)
+    for members in subsets:
+        if len(members) < 2:
+            raise InputError(
+                f"interactions holds {show_subset(members, criteria)}, but an interaction is "
+                "among two criteria or more."
+            )
+    return SparseMobius.from_subsets(len(criteria), subsets, numbers).blocks
+
+
+def _read_matrix(interactions: Data, criteria: tuple[Name, ...]) -> Block:
+    frame = as_frame(interactions, "interactions")
+    if frame.shape != (len(criteria),) * 2:
+        raise InputError(
+            f"interactions must be a mapping from subsets, or a matrix with a row and a column "
+            f"for each of the {len(criteria)} criteria; its shape is {frame.shape}."
+        )
+    # Rows without labels follow the columns.
+    labels = list(frame.columns if is_numbered(list(frame.index)) else frame.index)
+    rows = match_columns(labels, criteria, "the transpose of interactions")
+    matrix = read_table(frame, "interactions", criteria).values[rows]
+    faults = np.abs(matrix - matrix.T + np.diag(np.diag(matrix))) > ROUNDING
+    if faults.any():
+        row, column = np.argwhere(faults)[0]
+        raise InputError(
+            "interactions must be symmetric with 0 on the diagonal, but is not at "
+            f"({criteria[row]!r}, {criteria[column]!r})."
+        )
+    pairs = subsets_of_size(len(criteria), 2)
+    return Block(pairs, matrix[pairs[:, 0], pairs[:, 1]])

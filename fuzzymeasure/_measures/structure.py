@@ -1,0 +1,63 @@
+"""Tests of a set function's structure. `slack` is the error that each one forgives."""
+
+from collections.abc import Sequence
+from math import comb
+
+import numpy as np
+
+from fuzzymeasure._lattice.subsets import mask_of, subset_sizes
+from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._types import Members
+
+
+def is_symmetric(function: Storage, slack: float) -> bool:
+    """Tell whether subsets of one size have one value, and so one Möbius coefficient."""
+    if isinstance(function := compact(function), ValueTable):
+        sizes = subset_sizes(function.count)
+        levels = [function.values[sizes == size] for size in range(function.count)]
+    else:
+        levels = [
+            block.coefficients
+            if len(block.coefficients) == comb(function.count, block.size)
+            else np.append(block.coefficients, 0.0)
+            for block in function.blocks
+        ]
+    return all(np.ptp(level) <= slack for level in levels)
+
+
+def has_nonnegative_mobius(function: Storage, slack: float) -> bool:
+    """Tell whether m(T) ≥ 0 for every non-empty T."""
+    if isinstance(function, ValueTable):
+        return bool(function.mobius_table()[1:].min() >= -slack)
+    return all(block.coefficients.min() >= -slack for block in function.blocks if block.size)
+
+
+def has_no_interaction(function: Storage, groups: Sequence[Members], slack: float) -> bool:
+    """Tell whether v adds up over a partition, so that m(T) = 0 unless T lies in one group."""
+    if isinstance(function := compact(function), ValueTable):
+        gains, masks = function.values - function.values[0], np.arange(1 << function.count)
+        added_up = sum(gains[masks & mask_of(group)] for group in groups)
+        return bool(np.abs(gains - added_up).max() <= slack)
+    group_of = np.empty(function.count, dtype=np.int64)
+    for number, group in enumerate(groups):
+        group_of[list(group)] = number
+    return all(
+        np.abs(numbers[np.ptp(group_of[members], axis=1) > 0]).max(initial=0) <= slack
+        for members, numbers in function.blocks
+        if members.shape[1] > 1
+    )
+
+
+def are_equal(first: Storage, second: Storage) -> bool:
+    """Tell whether two functions of the same criteria hold exactly the same numbers."""
+    if isinstance(first, SparseMobius) and isinstance(second, SparseMobius):
+        return len(first.blocks) == len(second.blocks) and all(
+            np.array_equal(ours.members, theirs.members)
+            and np.array_equal(ours.coefficients, theirs.coefficients)
+            for ours, theirs in zip(first.blocks, second.blocks, strict=True)
+        )
+    if np.array_equal(first.value_table(), second.value_table()):
+        return True
+    # The transforms round, so either form may be the one that the other was computed from.
+    mixed = type(first) is not type(second)
+    return mixed and np.array_equal(first.mobius_table(), second.mobius_table())
