@@ -10,8 +10,12 @@ from fuzzymeasure._errors import (
     SolverError,
     UnboundedError,
 )
+from fuzzymeasure._learning.kernel import choquet_kernel
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._projection.exact import project
+from fuzzymeasure._projection.inexact import repair
+from fuzzymeasure._projection.target import Projection
 
 __all__ = [
     "DegenerateScaleError",
@@ -20,8 +24,12 @@ __all__ = [
     "FuzzyMeasureWarning",
     "InfeasibleError",
     "InputError",
+    "Projection",
     "SetFunction",
     "SizeLimitError",
     "SolverError",
     "UnboundedError",
+    "choquet_kernel",
+    "project",
+    "repair",
 ]

@@ -19,3 +19,17 @@ def lower_closure(values: FloatArray) -> FloatArray:
     """Return the greatest monotone function below `values`: the minimum over supersets."""
     # Reversing a table complements its subsets, which turns supersets into subsets.
     return -upper_closure(-values[::-1])[::-1]
+
+
+def pinned(values: FloatArray, *, pin_full: bool) -> FloatArray:
+    """Return `values` clipped below at 0, with 0 on ∅; with `pin_full`, likewise for 1 above."""
+    bounded = np.clip(values, 0.0, 1.0 if pin_full else np.inf)
+    bounded[0] = 0.0
+    if pin_full:
+        bounded[-1] = 1.0
+    return bounded
+
+
+def unpinned(*, pin_full: bool) -> slice:
+    """Return the subsets whose values are free: all but ∅ and, with `pin_full`, the full set."""
+    return slice(1, -1 if pin_full else None)

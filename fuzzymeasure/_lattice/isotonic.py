@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzymeasure._lattice.closures import lower_closure, upper_closure
+from fuzzymeasure._lattice.closures import lower_closure, pinned, upper_closure
 from fuzzymeasure._lattice.subsets import criteria_count, halves
 from fuzzymeasure._types import BoolArray, FloatArray
 
@@ -43,15 +43,6 @@ def lightest_upset(slopes: FloatArray) -> BoolArray:
     # Against the family of all negative slopes, each subset that differs costs |slope|.
     wanted = pinned((slopes < 0).astype(np.float64), pin_full=True)
     return _median_ranks(wanted, np.abs(slopes)) > 0
-
-
-def pinned(values: FloatArray, *, pin_full: bool) -> FloatArray:
-    """Return `values` clipped below at 0, with 0 on ∅; with `pin_full`, likewise for 1 above."""
-    bounded = np.clip(values, 0.0, 1.0 if pin_full else np.inf)
-    bounded[0] = 0.0
-    if pin_full:
-        bounded[-1] = 1.0
-    return bounded
 
 
 def _median_ranks(ranks: FloatArray, weights: FloatArray) -> FloatArray:

@@ -13,22 +13,7 @@ from scipy.optimize import linprog
 from fuzzymeasure._lattice import cuts
 from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_regression, lightest_upset
 from tests import brute_force
-
-SHAPES = ["noisy", "nearly monotone", "ties", "reversed", "constant", "wide"]
-
-
-def table(shape, m, seed):
-    rng = np.random.default_rng(seed)
-    trend = np.bitwise_count(np.arange(1 << m)) / m
-    noise = rng.normal(size=1 << m)
-    return {
-        "noisy": trend + 0.2 * noise,
-        "nearly monotone": np.round(3 * trend) / 3 + 1e-7 * noise,
-        "ties": np.round(4 * trend + noise) / 4,
-        "reversed": 1 - trend,
-        "constant": np.full(1 << m, 0.1),
-        "wide": 0.5 + 3 * noise,
-    }[shape]
+from tests.projection.cases import SHAPES, table
 
 
 @st.composite

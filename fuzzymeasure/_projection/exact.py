@@ -1,0 +1,82 @@
+"""`project`: the nearest monotone set function."""
+
+from typing import Any
+
+import numpy as np
+
+from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.criteria import list_names, show_subset
+from fuzzymeasure._lattice.closures import unpinned
+from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_regression
+from fuzzymeasure._lattice.minimax import isotonic_minimax
+from fuzzymeasure._lattice.subsets import members_of
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._projection.target import MAX_MAGNITUDE, Projection, Target, read_set_function
+from fuzzymeasure._types import FloatArray
+
+_REGRESSIONS = {1: isotonic_median, 2: isotonic_regression, "inf": isotonic_minimax}
+
+_RESOLVED_WEIGHT = 1e-12
+"""Below this share of the heaviest weight, a subset's pull is near the rounding of the others."""
+
+
+def project(
+    set_function: SetFunction,
+    *,
+    norm: int | float | str = 2,
+    onto: str = "normalized",
+    weights: SetFunction | None = None,
+) -> Projection:
+    """Return the monotone set function nearest to `set_function`, and the distance to it.
+
+    With d the difference on each subset and w its weight, the distance is Σ w|d|, √(Σ w d²) or
+    max w|d|. Only norm 2 has a unique optimum. By default, norm 1 returns the least optimum, which
+    is made of values of the input, and norm "inf" a central one.
+
+    Args:
+        set_function: Any `SetFunction`. One that is monotone already comes back unchanged.
+        norm: 1, 2 or "inf".
+        onto: "normalized" for the fuzzy measures, or "cone" for all monotone functions that are
+            0 on the empty set.
+        weights: A `SetFunction` on the same criteria, in any order, that is positive on every
+            non-empty subset. By default all weights are 1.
+    """
+    target = Target.read(set_function, norm, onto)
+    table = _read_weights(weights, target)
+    return target.result(_by_lattice(target, table), table)
+
+
+def _by_lattice(target: Target, weights: FloatArray) -> SetFunction:
+    free = unpinned(pin_full=target.normalized)
+    shares = np.ones(weights.size)
+    shares[free] = weights[free] / weights[free].max(initial=0.0)
+    if target.norm != "inf" and shares.min() < _RESOLVED_WEIGHT:
+        warn(
+            f"The weights span more than {1 / _RESOLVED_WEIGHT:g} to 1. The distance is right, but "
+            "rounding may misplace the lightest subsets; narrow the span to avoid that."
+        )
+    shares = np.maximum(shares, 1 / MAX_MAGNITUDE)
+    regression = _REGRESSIONS[target.norm]
+    return target.corrected(regression(target.values, shares, pin_full=target.normalized))
+
+
+def _read_weights(weights: Any, target: Target) -> FloatArray:
+    if weights is None:
+        return np.ones(target.values.size)
+    criteria = target.function.criteria
+    given = read_set_function(weights, "weights")
+    if set(given.criteria) != set(criteria):
+        raise InputError(
+            f"weights has the criteria {list_names(given.criteria)}, but set_function has "
+            f"{list_names(criteria)}; give both the same names."
+        )
+    table = given._reordered(criteria).to_values(order="binary")
+    refused = table <= 0
+    refused[0] = table[0] < 0  # A mapping may leave out the empty set, which is then 0.
+    if refused.any():
+        mask = int(np.argmax(refused))
+        raise InputError(
+            f"weights must be positive, but the weight of {show_subset(members_of(mask), criteria)}"
+            f" is {table[mask]:g}. Use a small positive weight for a subset that matters little."
+        )
+    return table
