@@ -13,8 +13,8 @@ from fuzzymeasure._errors import (
 from fuzzymeasure._learning.kernel import choquet_kernel
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._projection.exact import project
-from fuzzymeasure._projection.inexact import repair
+from fuzzymeasure._projection.project import project
+from fuzzymeasure._projection.repair import repair
 from fuzzymeasure._projection.target import Projection
 
 __all__ = [

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 import fuzzymeasure as fm
-from fuzzymeasure._projection.inexact import REPAIR_METHODS
+from fuzzymeasure._projection.repair import METHODS
 from tests import brute_force
 from tests.projection.cases import (
     NORMS,
@@ -17,7 +17,7 @@ from tests.projection.cases import (
     values_of,
 )
 
-every_method = pytest.mark.parametrize("method", REPAIR_METHODS)
+every_method = pytest.mark.parametrize("method", METHODS)
 both_targets = pytest.mark.parametrize("onto", ONTO)
 
 

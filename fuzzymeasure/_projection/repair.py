@@ -11,7 +11,7 @@ from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._projection.target import Norm, Projection, Target, require_at_most
 from fuzzymeasure._types import FloatArray
 
-REPAIR_METHODS = (
+METHODS = (
     "lower_closure",
     "upper_closure",
     "closure_blend",
@@ -55,7 +55,7 @@ def repair(
             the empty set.
         norm: 1, 2 or "inf": how the distance is measured, and so which blend is nearest.
     """
-    method = one_of("method", method, REPAIR_METHODS)
+    method = one_of("method", method, METHODS)
     target = Target.read(set_function, norm, onto)
     return target.result(target.corrected(_repaired(target, method)))
 
