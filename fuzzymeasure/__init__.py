@@ -13,22 +13,78 @@ from fuzzymeasure._errors import (
 from fuzzymeasure._learning.kernel import choquet_kernel
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._problem import Problem
 from fuzzymeasure._projection.project import project
 from fuzzymeasure._projection.repair import repair
 from fuzzymeasure._projection.target import Projection
+from fuzzymeasure._solvers.exported import CvxpyProgram
+from fuzzymeasure._solvers.solution import Report, Solution
+from fuzzymeasure._terms.callbacks import CustomConstraint, CustomTerm
+from fuzzymeasure._terms.constraints import Constraint
+from fuzzymeasure._terms.losses import CustomLoss
+from fuzzymeasure._terms.quantities import (
+    Choquet,
+    Interaction,
+    Margin,
+    Mobius,
+    Orness,
+    Quantity,
+    Shapley,
+    Value,
+)
+from fuzzymeasure._terms.risks import EmpiricalRisk, MobiusPenalty, PairwiseRisk
+from fuzzymeasure._terms.selection import Distance, Entropy, Variance
+from fuzzymeasure._terms.structure import (
+    MarginalGains,
+    NoInteraction,
+    NonnegativeMobius,
+    Submodular,
+    Supermodular,
+    Symmetric,
+)
+from fuzzymeasure._terms.term import Term
 
 __all__ = [
+    "Choquet",
+    "Constraint",
+    "CustomConstraint",
+    "CustomLoss",
+    "CustomTerm",
+    "CvxpyProgram",
     "DegenerateScaleError",
+    "Distance",
+    "EmpiricalRisk",
+    "Entropy",
     "FuzzyMeasure",
     "FuzzyMeasureError",
     "FuzzyMeasureWarning",
     "InfeasibleError",
     "InputError",
+    "Interaction",
+    "Margin",
+    "MarginalGains",
+    "Mobius",
+    "MobiusPenalty",
+    "NoInteraction",
+    "NonnegativeMobius",
+    "Orness",
+    "PairwiseRisk",
+    "Problem",
     "Projection",
+    "Quantity",
+    "Report",
     "SetFunction",
+    "Shapley",
     "SizeLimitError",
+    "Solution",
     "SolverError",
+    "Submodular",
+    "Supermodular",
+    "Symmetric",
+    "Term",
     "UnboundedError",
+    "Value",
+    "Variance",
     "choquet_kernel",
     "project",
     "repair",

@@ -1,0 +1,120 @@
+"""The values μ(S) as unknowns: m entries a data row, and two a monotonicity row."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import comb, factorial
+
+from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric
+from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
+from fuzzymeasure._lattice.closures import upper_closure
+from fuzzymeasure._lattice.subsets import edges, halves, mask_of, subset_sizes
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._types import FloatArray, IntArray, Members, Name
+
+
+class ValueCoordinates(Coordinates):
+    """The values of all non-empty subsets, in binary order."""
+
+    def __init__(self, criteria: tuple[Name, ...], order: int) -> None:
+        super().__init__(criteria, order, (1 << len(criteria)) - 1)
+        self._masks = np.arange(1, self.size + 1)
+
+    @cached_property
+    def sizes(self) -> IntArray:
+        return subset_sizes(self.count)[1:]
+
+    def meets(self, members: Members) -> IntArray:
+        return np.bitwise_count(self._masks & mask_of(members)).astype(np.int64)
+
+    def value(self, members: Members) -> FloatArray:
+        return (self._masks == mask_of(members)).astype(np.float64)
+
+    def mobius(self, members: Members) -> FloatArray:
+        inside = self.meets(members) == self.sizes
+        return np.where(inside, (-1.0) ** (len(members) - self.sizes), 0.0)
+
+    def interaction(self, members: Members) -> FloatArray:
+        shared, others = self.meets(members), self.count - len(members)
+        weights = 1 / ((others + 1) * comb(others, self.sizes - shared))
+        return (-1.0) ** (len(members) - shared) * weights
+
+    def orness(self) -> FloatArray:
+        return (self.sizes < self.count) / (comb(self.count, self.sizes) * (self.count - 1))
+
+    def values_at(self, masks: IntArray) -> sparse.csr_array:
+        starts = np.append(0, np.cumsum(masks > 0))
+        entries = (np.ones(starts[-1]), masks[masks > 0] - 1, starts)
+        return sparse.csr_array(entries, shape=(masks.size, self.size))
+
+    def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:
+        chains = self._chains(rows)
+        return SparseDesign(chains if minus is None else chains - self._chains(minus))
+
+    def mobius_design(self) -> Design:
+        return MobiusOfValues(self.count)
+
+    def distance(self, reference: SetFunction, metric: Metric) -> tuple[Any, FloatArray, float]:
+        if metric == "binary_alternatives":
+            form = sparse.eye_array(self.size)
+        elif metric == "choquet_coefficients":
+            weights = sparse.diags_array(shapley_weights(self.count))
+            form = self.all_gains.T @ weights @ self.all_gains
+        else:
+            form = self._moments_of_steps()
+        return sparse.csc_array(form), self.from_function(reference), 0.0
+
+    def uniform(self) -> FloatArray:
+        return self.sizes / self.count
+
+    def to_table(self, vector: FloatArray) -> FloatArray:
+        return np.append(0.0, vector)
+
+    def to_function(self, vector: FloatArray, kind: type[Kind]) -> Kind:
+        return kind._from_table(self.criteria, self.to_table(vector))
+
+    def from_function(self, function: SetFunction) -> FloatArray:
+        return function.to_values(order="binary")[1:]
+
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        table = self.to_table(vector)
+        pairs = (halves(table, criterion) for criterion in range(self.count))
+        return np.array([np.min(with_it - without) for without, with_it in pairs])
+
+    def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
+        closed = upper_closure(self.to_table(vector))[1:]
+        if normalized:
+            closed = np.minimum(closed, 1.0)
+            closed[-1] = 1.0
+        return closed
+
+    def least_over_measures(self, slopes: FloatArray) -> float:
+        # Every value lies in [0, 1], and the last one is 1.
+        return float(slopes[-1] + np.minimum(slopes[:-1], 0.0).sum())
+
+    def _chains(self, rows: FloatArray) -> sparse.csr_array:
+        """Put each step of a sorted row on the set of criteria that reach it."""
+        best_first = np.argsort(-rows, axis=1)
+        steps = -np.diff(np.take_along_axis(rows, best_first, axis=1), axis=1, append=0.0)
+        masks = np.cumsum(np.int32(1) << best_first.astype(np.int32), axis=1, dtype=np.int32)
+        starts = np.arange(0, rows.size + 1, self.count)
+        chains = sparse.csr_array(
+            (steps.ravel(), masks.ravel() - 1, starts), shape=(len(rows), self.size)
+        )
+        chains.eliminate_zeros()
+        return chains
+
+    def _moments_of_steps(self) -> sparse.csr_array:
+        """Return E[step on S · step on T] for a uniform row; it is 0 unless the sets are nested."""
+        larger, smaller = self.mobius_design().matrix.nonzero()
+        s, t, m = self.sizes[smaller], self.sizes[larger], self.count
+        in_one_chain = factorial(s) * factorial(t - s) * factorial(m - t) / factorial(m)
+        half = sparse.csr_array((in_one_chain / ((m + 1) * (m + 2)), (larger, smaller)))
+        return half + half.T
+
+
+def shapley_weights(count: int) -> FloatArray:
+    """Return |S|!·(m − |S| − 1)!/m! for each marginal gain, in the order of `edges`."""
+    return 1 / (count * comb(count - 1, np.bitwise_count(edges(count)[0])))

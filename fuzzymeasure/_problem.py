@@ -1,0 +1,213 @@
+"""`Problem`: a description, joined to the programs and solvers that answer it."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number, one_of
+from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._programs.description import (
+    Constraints,
+    Description,
+    read_constraints,
+    shown_criteria,
+)
+from fuzzymeasure._programs.model import Model
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
+from fuzzymeasure._solvers.exported import CvxpyProgram
+from fuzzymeasure._solvers.extremes import Extremes
+from fuzzymeasure._solvers.solution import Solution
+from fuzzymeasure._solvers.solve import announced, solve
+from fuzzymeasure._terms.constraints import Constraint
+from fuzzymeasure._terms.nearness import Nearness
+from fuzzymeasure._terms.quantities import Quantity
+from fuzzymeasure._terms.term import Immutable, Term
+from fuzzymeasure._types import FloatArray, Name
+
+
+class Problem(Immutable):
+    """Find the measure that minimises an objective under constraints.
+
+    Monotonicity, k-additivity and the total of 1 are built in.
+
+    Args:
+        criteria: names, or a count. It may be left out where the data show it.
+        k_additive: the most criteria that interact at once; None allows any measure.
+        objective: a term to minimise. Without one, any feasible measure will do.
+        constraints: a mapping from labels to constraints, or a sequence, whose labels are the
+            positions. They speak of the normalised measure, also while the scale is free.
+        scale: γ in the score γ·(C(x) − β). By default it is free for classification losses and 1
+            otherwise. A number fixes it, and "free" frees γ and β for any loss.
+        threshold_bounds: (low, high) for β.
+        monotone: False drops monotonicity, and the solution's measure is a `SetFunction`.
+    """
+
+    _arguments: dict[str, Any]
+    _description: Description
+    _model: Model
+
+    def __init__(
+        self,
+        criteria: Iterable[Name] | int | None = None,
+        *,
+        k_additive: int | None = None,
+        objective: Term | None = None,
+        constraints: Constraints = (),
+        scale: float | Literal["free"] | None = None,
+        threshold_bounds: tuple[float, float] | None = None,
+        monotone: bool = True,
+    ) -> None:
+        description = Description.read(
+            criteria, k_additive, objective, constraints, scale, threshold_bounds, monotone
+        )
+        arguments = {
+            "criteria": None if criteria is None else description.criteria,
+            "k_additive": description.k_additive,
+            "objective": objective,
+            "constraints": description.constraints,
+            "scale": scale,
+            "threshold_bounds": description.threshold_bounds,
+            "monotone": description.monotone,
+        }
+        self._set(_arguments=arguments, _description=description, _model=description.model())
+
+    @property
+    def criteria(self) -> tuple[Name, ...]:
+        return self._description.criteria
+
+    @property
+    def k_additive(self) -> int | None:
+        return self._description.k_additive
+
+    @property
+    def objective(self) -> Term | None:
+        return self._description.objective
+
+    @property
+    def constraints(self) -> dict[Hashable, Constraint]:
+        """The constraints by label."""
+        return dict(self._description.constraints)
+
+    def solve(
+        self,
+        solver: str = "auto",
+        *,
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
+        verbose: bool = False,
+        solver_options: Mapping[str, Any] | None = None,
+        warm_start: Solution | None = None,
+    ) -> Solution:
+        """Return the checked solution, with a warning unless it is optimal.
+
+        Args:
+            solver: "auto"; one of ours, "rays", "working_set" or "projected_gradient"; or any
+                that CVXPY has installed, such as "clarabel". A named solver is never swapped.
+            tolerance: "optimal" means a gap of at most tolerance·|objective| + 1e-8.
+            time_limit: seconds, after which the best valid measure so far is returned.
+            verbose: whether to show a progress bar.
+            solver_options: options of the named solver, under its own names.
+            warm_start: an earlier solution on the same criteria, for our solvers to start from.
+
+        Raises:
+            InfeasibleError: the constraints contradict each other.
+            DegenerateScaleError: the best scale is 0.
+            UnboundedError: nothing limits the objective.
+            SolverError: the solver failed.
+        """
+        settings = (solver, tolerance, time_limit, verbose, solver_options, warm_start)
+        return announced(solve(self._description, self._model, *settings))
+
+    def solve_path(
+        self, penalty: Term, weights: Iterable[float], **settings: Any
+    ) -> list[Solution]:
+        """Return the solution of objective + weight·penalty for each weight, in the order given.
+
+        The solves run from the largest weight down, each starting from the one before.
+
+        Args:
+            penalty: the term whose weight varies.
+            weights: non-negative numbers.
+            settings: as for `solve`; they hold for each weight.
+        """
+        if not isinstance(penalty, Term) or not isinstance(weights, Iterable):
+            raise InputError("solve_path takes a term as penalty, and a sequence as weights.")
+        given = [finite_number("Each of weights", weight, at_least=0) for weight in weights]
+        solutions: dict[float, Solution] = {}
+        for weight in sorted(set(given), reverse=True):
+            term = weight * penalty if self.objective is None else self.objective + weight * penalty
+            solutions[weight] = self.replace(objective=term).solve(**settings)
+            settings["warm_start"] = solutions[weight]
+        return [solutions[weight] for weight in given]
+
+    def range(self, quantity: Quantity) -> tuple[float, float]:
+        """Return the least and greatest value over all measures that meet the constraints.
+
+        The objective plays no part. A side that nothing limits is infinite.
+        """
+        if not isinstance(quantity, Quantity):
+            raise InputError(f"quantity must be linear, such as Shapley('a'); got {quantity!r}.")
+        extremes = self._extremes
+        low, _ = extremes.least(quantity._linear(extremes.coordinates))
+        negated, _ = extremes.least((-quantity)._linear(extremes.coordinates))
+        return min(low, -negated) + 0.0, max(low, -negated) + 0.0
+
+    def replace(self, **changes: Any) -> "Problem":
+        """Return a problem with these arguments changed."""
+        for name in changes:
+            one_of("An argument of replace", name, list(self._arguments))
+        arguments = self._arguments | changes
+        arguments["constraints"] = read_constraints(arguments["constraints"])
+        if arguments["criteria"] is None and not shown_criteria(
+            arguments["objective"], arguments["constraints"]
+        ):
+            arguments["criteria"] = self.criteria
+        return Problem(**arguments)
+
+    def to_cvxpy(self) -> CvxpyProgram:
+        """Return the complete CVXPY program, to inspect or to solve yourself."""
+        return CvxpyProgram(self._description, self._model)
+
+    @cached_property
+    def _extremes(self) -> Extremes:
+        return Extremes(self._description)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self._arguments,)
+
+    def __repr__(self) -> str:
+        shown = self._arguments | {"constraints": list(self._description.constraints) or None}
+        parts = [f"criteria=[{list_names(self.criteria)}]"]
+        parts += [
+            f"{name}={value!r}"
+            for name, value in shown.items()
+            if name != "criteria" and value is not None and value is not True
+        ]
+        return f"Problem({', '.join(parts)})"
+
+
+def _restored(arguments: dict[str, Any]) -> Problem:
+    return Problem(**arguments)
+
+
+def nearest_set_function(
+    target: SetFunction,
+    weights: FloatArray,
+    norm: Any,
+    *,
+    normalized: bool,
+    k_additive: int | None,
+    constraints: Constraints,
+    solver: str,
+) -> SetFunction:
+    """Return the nearest fuzzy measure or, unless `normalized`, the nearest monotone function.
+
+    On the cone, the constraints speak of that function itself.
+    """
+    objective = Nearness(target.to_values(order="binary"), weights, norm)
+    description = Description.read(target.criteria, k_additive, objective, constraints)
+    description = replace(description, normalized=normalized)
+    return announced(solve(description, description.model(), solver, tolerance=1e-8)).measure

@@ -1,0 +1,1 @@
+from fuzzymeasure._coordinates.limits import check_size  # noqa: F401

@@ -1,0 +1,176 @@
+"""A dense dual active-set method for strictly convex quadratic programs.
+
+It is Goldfarb and Idnani's method, with a range for each multiplier. That makes an inequality
+[0, ∞), an equality (−∞, ∞), and an absolute value in the objective [−weight, weight]. Rows can be
+added between solves, and multipliers can be carried over from a similar program, which is what
+Newton's method and row generation need, and what the libraries we depend on do not offer.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg.blas import dtrsv
+
+from fuzzymeasure._types import FloatArray
+
+_DEPENDENT = 1e-10
+_ROUNDING = 1e-14
+
+
+def ridged_cholesky(hessian: FloatArray, damping: float) -> FloatArray:
+    """Return the upper factor of a Hessian whose diagonal is raised until it is definite."""
+    diagonal = np.diag(hessian)
+    ridge = diagonal + 1e-2 * (diagonal.mean() or 1.0)
+    while True:
+        raised = hessian.copy()
+        raised.flat[:: len(raised) + 1] += damping * ridge
+        factor, failed = linalg.lapack.dpotrf(raised.T, overwrite_a=1)
+        if not failed:
+            return factor
+        if damping > 1:
+            raise np.linalg.LinAlgError("The Hessian is not finite.")
+        damping *= 100
+
+
+class ActiveSet:
+    """Minimise ½·|factor·d|² + gradient·d, where each row says a·d + slack ≥ 0.
+
+    With y = factor·d that is the nearest point to y₀, and y = y₀ + Σ multiplier·row throughout.
+    """
+
+    def __init__(self, factor: FloatArray, gradient: FloatArray, negligible: float) -> None:
+        size = gradient.size
+        self._factor, self._negligible = factor, negligible
+        self._y = -dtrsv(factor, gradient, trans=1)
+        self._rows = np.empty((0, size))
+        self._slack, self._low, self._high, self._lengths, self._duals = np.empty((5, 0))
+        self._active: list[int] = []
+        self._q, self._r = np.zeros((size, size), order="F"), np.zeros((size, size), order="F")
+
+    @property
+    def step(self) -> FloatArray:
+        return dtrsv(self._factor, self._y)
+
+    @property
+    def multipliers(self) -> FloatArray:
+        return self._duals / self._lengths
+
+    def add(self, rows: FloatArray, slack: FloatArray, low: Any, high: Any) -> None:
+        """Add rows whose multipliers lie in [low, high], and start at 0."""
+        whitened = linalg.solve_triangular(self._factor, rows.T, trans=1, check_finite=False).T
+        lengths = np.linalg.norm(whitened, axis=1)
+        lengths[lengths == 0] = 1.0
+        self._rows = np.vstack([self._rows, whitened / lengths[:, np.newaxis]])
+        self._slack = np.append(self._slack, slack / lengths)
+        self._low = np.append(self._low, low * lengths)
+        self._high = np.append(self._high, high * lengths)
+        self._lengths = np.append(self._lengths, lengths)
+        self._duals = np.append(self._duals, np.zeros_like(lengths))
+
+    def start_from(self, multipliers: FloatArray, at_bound: Any) -> None:
+        """Before the first solve, guess the multipliers; the rest of those not 0 become active."""
+        self._duals = np.where(at_bound, multipliers * self._lengths, 0.0)
+        self._y = self._y + self._duals @ self._rows
+        guess = np.flatnonzero((multipliers != 0) & ~at_bound)
+        if not guess.size:
+            return
+        q, r, order = linalg.qr(self._rows[guess].T, mode="economic", pivoting=True)
+        rank = int(np.sum(np.abs(np.diag(r)) > 100 * _DEPENDENT))
+        self._q[:, :rank], self._r[:rank, :rank] = q[:, :rank], r[:rank, :rank]
+        self._active = guess[order[:rank]].tolist()
+        while self._active:
+            active = np.array(self._active)
+            r = self._triangle()
+            along = -dtrsv(r, self._rows[active] @ self._y + self._slack[active], trans=1)
+            duals = dtrsv(r, along)
+            clipped = np.clip(duals, self._low[active], self._high[active])
+            outside = np.flatnonzero(clipped != duals)
+            if not outside.size:
+                self._duals[active] = duals
+                self._y = self._y + self._q[:, : active.size] @ along
+                return
+            self._duals[active[outside]] = clipped[outside]
+            self._y = self._y + clipped[outside] @ self._rows[active[outside]]
+            for place in outside[::-1]:
+                self._release(int(place))
+
+    def solve(self, keep_going: Any) -> int:
+        """Bring in violated rows while there are any and `keep_going()`; return how many."""
+        skipped: list[int] = []
+        for pivots in range(10 * (len(self._rows) + self._y.size)):
+            if not len(self._rows) or not keep_going():
+                return pivots
+            slack = self._rows @ self._y + self._slack
+            may_move = np.where(slack < 0, self._duals < self._high, self._duals > self._low)
+            noise = _ROUNDING * np.linalg.norm(self._y) + self._negligible / self._lengths
+            violation = np.where(may_move & (np.abs(slack) > noise), np.abs(slack), 0.0)
+            violation[self._active + skipped] = 0.0
+            row = int(np.argmax(violation))
+            if not violation[row]:
+                return pivots
+            if not self._bring_in(row, float(slack[row])):
+                skipped.append(row)
+        return 0
+
+    def _bring_in(self, row: int, slack: float) -> bool:
+        """Move one multiplier until its row is tight or its range ends, releasing what blocks."""
+        normal, sign, missing = self._rows[row], -np.sign(slack), abs(slack)
+        while True:
+            active = np.array(self._active, dtype=np.int64)
+            q = self._q[:, : active.size]
+            along = normal @ q
+            across = normal - q @ along
+            if across @ across < 0.01:  # orthogonalise twice where the first pass cancels
+                again = across @ q
+                along, across = along + again, across - q @ again
+            length = float(np.sqrt(across @ across))
+            tight = missing / length**2 if length > _DEPENDENT else np.inf
+            end = self._high[row] if sign > 0 else self._low[row]
+            blocked, place, change = np.inf, 0, along
+            if active.size:
+                change = -sign * dtrsv(self._triangle(), along)
+                ends = np.where(change > 0, self._high[active], self._low[active])
+                moving = np.abs(change) > 1e-12
+                room = np.full(active.size, np.inf)
+                np.divide(ends - self._duals[active], change, out=room, where=moving)
+                place = int(np.argmin(room))
+                blocked = max(room[place], 0.0)
+            own = abs(end - self._duals[row])
+            move = min(tight, own, blocked)
+            if move == np.inf:  # contradictory rows were ruled out before, so this is rounding
+                return False
+            self._duals[row] += sign * move
+            self._duals[active] += move * change
+            self._y = self._y + sign * move * across
+            missing -= move * length**2
+            if move == own:
+                self._duals[row] = end
+                return True
+            if move == tight:
+                self._q[:, active.size] = across / length
+                self._r[: active.size, active.size] = along
+                self._r[active.size, : active.size + 1] = 0.0
+                self._r[active.size, active.size] = length
+                self._active.append(row)
+                return True
+            self._duals[active[place]] = ends[place]
+            self._release(place)
+
+    def _release(self, place: int) -> None:
+        count = len(self._active)
+        del self._active[place]
+        if place < count - 1:
+            q, r = linalg.qr_delete(
+                self._q[:, :count],
+                self._r[:count, :count],
+                place,
+                which="col",
+                overwrite_qr=True,
+                check_finite=False,
+            )
+            self._q[:, : count - 1] = q[:, : count - 1]
+            self._r[: count - 1, : count - 1] = r[: count - 1]
+
+    def _triangle(self) -> FloatArray:
+        return np.asfortranarray(self._r[: len(self._active), : len(self._active)])

@@ -1,0 +1,53 @@
+"""The least value of many quantities under the same constraints, from one compiled program."""
+
+import math
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+
+from fuzzymeasure._errors import SolverError, UnboundedError
+from fuzzymeasure._programs.description import Description
+from fuzzymeasure._programs.model import Model, Summand
+from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.check import check
+from fuzzymeasure._solvers.feasibility import feasible_measure
+from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._terms.pieces import Linear
+from fuzzymeasure._terms.unknowns import Point
+
+
+class Extremes:
+    """Minimises linear quantities over the measures that meet a problem's constraints."""
+
+    def __init__(self, description: Description) -> None:
+        description = replace(description, objective=None)
+        self._model: Model = replace(description.model(), has_margin=True)
+        self.coordinates = self._model.coordinates
+        self._run = Run(1e-8, feasible=feasible_measure(description, self._model, Run()))
+        self._slopes, self._margin = cp.Parameter(self.coordinates.size), cp.Parameter()
+        parametric = self._with(Linear(self._slopes, self._margin))
+        solvers = ["clarabel"] if self._model.callbacks else ["highs", "clarabel"]
+        self._sessions = [Session(parametric, solver) for solver in solvers]
+
+    def least(self, quantity: Linear) -> tuple[float, Point | None]:
+        """Return the least value, and a point that has it unless it is −∞."""
+        unit = max(np.abs(quantity.slopes).max(), abs(quantity.margin)) or 1.0
+        scaled = Linear(quantity.slopes / unit, quantity.margin / unit)
+        self._slopes.value, self._margin.value = scaled.slopes, scaled.margin
+        for session in self._sessions:
+            try:
+                checked = check(self._with(scaled), session.solve(self._run), self._run)
+            except UnboundedError:
+                return -math.inf, None
+            except SolverError:
+                continue
+            if checked.status == "optimal":
+                return quantity.value(checked.point), checked.point
+        raise SolverError(
+            "No solver could prove an extreme value. Bring the scores to a moderate scale, and "
+            "loosen constraints that leave next to no room."
+        )
+
+    def _with(self, objective: Linear) -> Model:
+        return replace(self._model, summands=(Summand(1.0, objective, "a quantity"),))

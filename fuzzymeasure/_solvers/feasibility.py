@@ -1,0 +1,136 @@
+"""Whether constraints can be met together, and if not, which of them are at fault and how badly."""
+
+import math
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+
+from fuzzymeasure._errors import InfeasibleError, SizeLimitError, SolverError
+from fuzzymeasure._programs.description import Description
+from fuzzymeasure._programs.model import Model
+from fuzzymeasure._solvers.base import Candidate, NoFeasiblePointError, Run
+from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._types import FloatArray
+
+_ROUNDING = 1e-8
+_MAX_TRIED_SIZE = 1_100
+"""A message is not worth minutes: larger k are tried up to this many coefficients."""
+
+
+def feasible_measure(description: Description, model: Model, run: Run) -> FloatArray | None:
+    """Return a measure that meets the constraints, or raise `InfeasibleError`.
+
+    This is asked at a total of 1, since ν = 0 meets every constraint while the scale is free.
+    None means that time ran out.
+    """
+    uniform = model.coordinates.uniform()
+    if not model.constraints:
+        return uniform
+    if not model.callbacks and not model.rows.violation(model.point_at(uniform, model.scale or 1)):
+        return uniform
+    loosening, candidate = _least_loosening(model, model.constraints, model.labelled_rows, run)
+    if loosening > _ROUNDING:
+        raise _diagnosis(description, model, candidate)
+    return None if candidate.point is None else candidate.point.normalized
+
+
+def _least_loosening(
+    model: Model, labels: Collection[Hashable], loosened: Collection[Hashable], run: Run
+) -> tuple[float, Candidate]:
+    """Return by how much the `loosened` constraints must give for all `labels` to be met."""
+    part = model.only(labels)
+    loosened = {label for label in loosened if label in part.labelled_rows}
+    scaled = [label for label, callback in part.callbacks.items() if callback._scaled]
+    if scaled and part.scale is None:
+        # Callbacks on γ·μ need the scale, and the others cannot be trusted with it.
+        if _solve(part, loosened, run)[0] > _ROUNDING:
+            return math.inf, Candidate(None)
+        part = part.only(label for label in labels if label not in scaled)
+    if not scaled or part.scale is None:
+        part = replace(part, scale=1.0)
+    return _solve(part, loosened, run)
+
+
+def _solve(model: Model, loosened: Collection[Hashable], run: Run) -> tuple[float, Candidate]:
+    # The simplex method ends at a vertex: exact, sparse, and with few constraints in its dual.
+    session = Session(model, "clarabel" if model.callbacks else "highs", loosened)
+    try:
+        candidate = session.solve(Run(deadline=run.deadline))
+    except NoFeasiblePointError:
+        return math.inf, Candidate(None)
+    if not candidate.converged:
+        return 0.0, Candidate(None)
+    amount = float(session.program.loosening.value) if loosened else 0.0
+    rounding = _ROUNDING * (model.rows.units.max() if len(model.rows) else 1.0)
+    return (amount if amount > rounding else 0.0), candidate
+
+
+def _contradict(model: Model, labels: Collection[Hashable]) -> bool:
+    return _least_loosening(model, labels, labels, Run())[0] > 0
+
+
+def _diagnosis(description: Description, model: Model, candidate: Candidate) -> InfeasibleError:
+    conflict = _minimal_conflict(model, candidate)
+    shown = [description.show(label) for label in conflict]
+    order, count = model.coordinates.order, model.coordinates.count
+    kind = f"{order}-additive " if order < count else ""
+    noun = "measure" if model.monotone and model.normalized else "set function"
+    listed = shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]} together"
+    sentences = [
+        f"No {kind}{noun} meets {listed}.",
+        _remedies(description, model, conflict),
+        _higher_order(description, order) if order < count else "",
+    ]
+    return InfeasibleError(" ".join(filter(None, sentences)), conflict)
+
+
+def _minimal_conflict(model: Model, candidate: Candidate) -> list[Hashable]:
+    """Drop every constraint without which the others still contradict each other."""
+    conflict = list(model.constraints)
+    if candidate.multipliers.rows is not None:
+        prices = model.price_by_label(candidate.multipliers)
+        priced = [k for k in conflict if prices[k] > 1e-9 or k in model.callbacks]
+        conflict = priced if _contradict(model, priced) else conflict
+    for label in reversed(conflict.copy()):
+        others = [other for other in conflict if other != label]
+        if others and _contradict(model, others):
+            conflict = others
+    return conflict
+
+
+def _remedies(description: Description, model: Model, conflict: list[Hashable]) -> str:
+    drop = "Dropping " + {1: "it", 2: "either"}.get(len(conflict), "any one of them")
+    linear = [label for label in conflict if label in model.labelled_rows]
+    amounts = {label: _least_loosening(model, conflict, [label], Run())[0] for label in linear}
+    ways = [
+        f"{description.show(label)} by {_rounded_up(amount):g}"
+        for label, amount in amounts.items()
+        if amount < math.inf
+    ]
+    loosen = f", or loosening {' or '.join(ways)}," if ways else ""
+    everything = len(conflict) == len(model.constraints)
+    return f"{drop}{loosen} resolves {'it' if everything else 'this conflict; others may remain'}."
+
+
+def _rounded_up(amount: float) -> float:
+    """Round to four digits, upwards, so that loosening by what the message says is enough."""
+    step = 10.0 ** (math.floor(math.log10(amount)) - 3) if amount else 1.0
+    return math.ceil(amount / step - 1e-5) * step
+
+
+def _higher_order(description: Description, order: int) -> str:
+    count, tried = len(description.criteria), order
+    for higher in range(order + 1, count + 1):
+        if sum(math.comb(count, size) for size in range(1, higher + 1)) > _MAX_TRIED_SIZE:
+            break
+        try:
+            model = replace(description, k_additive=higher).model()
+            if not _contradict(model, model.constraints):
+                return f"With k_additive={higher}, all the constraints can be met."
+        except (SizeLimitError, SolverError):
+            break
+        tried = higher
+    if tried == count:
+        return "No larger k_additive would do."
+    if tried > order:
+        return f"No k_additive up to {tried} would do; larger ones were not tried, for their size."
+    return "A larger k_additive was not tried, for its size."

@@ -1,0 +1,78 @@
+"""What the specialised solvers share: which models they take, where they start and when they stop."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import whole_number
+from fuzzymeasure._programs.model import Model
+from fuzzymeasure._programs.multipliers import Multipliers
+from fuzzymeasure._solvers.base import Candidate, Run, Solver
+from fuzzymeasure._terms.fit import Fit, Penalty
+from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
+from fuzzymeasure._terms.ordinal import Spacing
+from fuzzymeasure._terms.pieces import Linear
+from fuzzymeasure._terms.unknowns import Point
+
+
+class Iterate(NamedTuple):
+    """A feasible point, and how far from the optimum the method takes it to be."""
+
+    point: Point
+    multipliers: Multipliers
+    objective: float
+    gap: float
+
+
+class IterativeSolver(Solver):
+    """A method of our own for data losses and Möbius penalties."""
+
+    max_iterations: int
+    safety: float
+    """The share of the allowed gap at which it stops."""
+
+    @abstractmethod
+    def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
+        """Yield ever better points, until no progress is possible."""
+
+    def declines(self, model: Model) -> str | None:
+        for _, piece, name in model.summands:
+            constant = isinstance(piece, Linear) and piece.is_constant() and not piece.margin
+            built_in = isinstance(piece, Fit) and isinstance(piece.loss, SmoothLoss | KinkedLoss)
+            if built_in and not isinstance(piece, Penalty) and isinstance(piece.loss, KinkedLoss):
+                built_in = False
+            if not (built_in or constant or isinstance(piece, Spacing)):
+                return f"it takes the built-in losses and Möbius penalties, not {name}"
+        if not any(not isinstance(fit, Penalty) for _, fit in model.fits):
+            return "it needs a loss on data"
+        if model.callbacks or model.has_margin:
+            return "it takes neither CustomConstraint nor Margin()"
+        return None
+
+    def solve(self, model: Model, run: Run) -> Candidate:
+        if unknown := [option for option in run.options if option != "max_iter"]:
+            raise InputError(
+                f"solver_options holds {unknown[0]!r}, but {self.name!r} takes only 'max_iter'."
+            )
+        limit = whole_number("max_iter", run.options.get("max_iter", self.max_iterations))
+        converged = False
+        for count, last in enumerate(self.iterates(model, _start(model, run), run)):
+            run.advance(last.objective, last.gap)
+            converged = last.gap <= self.safety * run.allowed_gap(last.objective)
+            if converged or count >= limit or run.seconds_left() <= 0:
+                break
+        return Candidate(last.point, last.multipliers, count, converged)
+
+
+def _start(model: Model, run: Run) -> Point:
+    """Return a feasible point: the warm start if it is one, and better than the cold one."""
+    measure = model.coordinates.uniform() if run.feasible is None else run.feasible
+    cold, warm = model.point_at(measure, model.scale or 0.0), run.warm_start
+    if warm is None or model.rows.violation(warm, relative=True) > 1e-9:
+        return cold
+    if model.monotone and np.min(model.coordinates.smallest_gains(warm.normalized)) < -1e-12:
+        return cold
+    return warm if model.objective(warm) < model.objective(cold) else cold

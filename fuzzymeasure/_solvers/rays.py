@@ -1,0 +1,178 @@
+"""Newton's method on the extreme rays, for k ≤ 2.
+
+The monotone 2-additive functions are the non-negative combinations of x_i, min(x_i, x_j) and
+max(x_i, x_j). In those weights monotonicity is a sign and the L1 penalty is linear. Each step
+looks only at the rays in use and at the few that promise most.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+from fuzzymeasure._coordinates.coefficients import MobiusCoordinates
+from fuzzymeasure._programs.model import Model
+from fuzzymeasure._programs.multipliers import Multipliers
+from fuzzymeasure._solvers.active_set import ActiveSet, ridged_cholesky
+from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.iterative import Iterate, IterativeSolver
+from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
+from fuzzymeasure._solvers.smooth import Expansion
+from fuzzymeasure._terms.unknowns import Point
+from fuzzymeasure._types import FloatArray, IntArray
+
+_FEWEST_NEW_RAYS = 64
+
+
+class RaySolver(IterativeSolver):
+    name = "rays"
+    max_iterations = 300
+    safety = 1e-3
+
+    def declines(self, model: Model) -> str | None:
+        if model.coordinates.order > 2 or not model.monotone:
+            return "it takes monotone measures with k_additive of 1 or 2"
+        if len(model.rows) * model.coordinates.size > MAX_DENSE_ROW_ENTRIES:
+            return "the constraints have too many rows"
+        return super().declines(model)
+
+    def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
+        return newton_iterates(start, _RaySubproblem(model, run))
+
+
+class _Rays:
+    """Some rays, numbered as by `slopes_of_rays` and in increasing order."""
+
+    def __init__(self, coordinates: MobiusCoordinates, chosen: IntArray) -> None:
+        self._size = coordinates.size
+        self._maxima = slice(int(np.searchsorted(chosen, self._size)), None)
+        self._subsets = chosen.copy()
+        self._subsets[self._maxima] -= self._size - coordinates.count
+        self._first, self._second = coordinates.members[self._subsets][:, [0, -1]].T
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        # max(x_i, x_j) = x_i + x_j − min(x_i, x_j)
+        rays = np.arange(self._subsets.size)
+        maxima = rays[self._maxima]
+        rows = np.concatenate([self._subsets, self._first[maxima], self._second[maxima]])
+        entries = np.ones(rows.size)
+        entries[maxima] = -1.0
+        places = (rows, np.concatenate([rays, maxima, maxima]))
+        return sparse.csr_array((entries, places), shape=(self._size, rays.size))
+
+    def integrals(self, columns: FloatArray) -> FloatArray:
+        first, second = columns[self._first], columns[self._second]
+        minima = slice(self._maxima.start)
+        np.minimum(first[minima], second[minima], out=first[minima])
+        np.maximum(first[self._maxima], second[self._maxima], out=first[self._maxima])
+        return first
+
+
+class _RaySubproblem(Subproblem):
+    def __init__(self, model: Model, run: Run) -> None:
+        super().__init__(model, run)
+        assert isinstance(model.coordinates, MobiusCoordinates)
+        self._coordinates = model.coordinates
+        self._size = size = model.coordinates.size
+        self._lengths = np.append(np.ones(size), np.full(size - model.coordinates.count, 3.0))
+        # With these rays at hand, the declared constraints can always be met.
+        declared = len(model.rows) and run.feasible is not None
+        self._kept = self._weights(run.feasible) > 0 if declared else self._lengths < 0
+
+    def multipliers(self, here: Expansion) -> Multipliers:
+        rows = self.row_multipliers[: len(self.model.rows)]
+        if not self.lasso:
+            return Multipliers(rows)
+        # At a pair, take the slope of |m| that makes its min and max rays equally steep.
+        slopes = self._coordinates.slopes_of_rays(self._reduced_gradient(here))
+        count = self._coordinates.count
+        balance = 1 + (slopes[self._size :] - slopes[count : self._size]) / (2 * self.lasso)
+        return Multipliers(rows, kink_slopes=self.lasso_slopes(np.append(np.ones(count), balance)))
+
+    def minimiser(self, here: Expansion, damping: float) -> FloatArray:
+        weights = self._weights(here.point.scaled)
+        chosen = self._choose(here, weights)
+        rays, offsets = _Rays(self._coordinates, chosen), here.point.offsets
+        slopes = self._slopes(here.gradient[: self._size])[chosen]
+        gradient = np.append(slopes, here.gradient[self._size :])
+        start = np.append(weights[chosen], offsets)
+        hessian = here.hessian(rays)
+        if len(self.rows) > 1:
+            best = self._within_rows(here, rays, chosen, hessian, gradient, start, damping)
+        else:
+            best = self._nonnegative(hessian, gradient, start, damping)
+        return np.append(rays.matrix @ np.maximum(best[: chosen.size], 0.0), best[chosen.size :])
+
+    def _weights(self, scaled: FloatArray) -> FloatArray:
+        pairs = scaled[self._coordinates.count :]
+        singles = self._coordinates.smallest_gains(scaled)
+        return np.maximum(np.concatenate([singles, pairs, -pairs]), 0.0)
+
+    def _slopes(self, gradient: FloatArray) -> FloatArray:
+        return self._coordinates.slopes_of_rays(gradient) + self.lasso * self._lengths
+
+    def _reduced_gradient(self, here: Expansion) -> FloatArray:
+        return (here.gradient - self.row_multipliers[:-1] @ self.rows[:-1])[: self._size]
+
+    def _choose(self, here: Expansion, weights: FloatArray) -> IntArray:
+        """Return the rays in use, and those along which the objective falls fastest."""
+        chosen = (weights > 0) | self._kept
+        if chosen.size <= _FEWEST_NEW_RAYS:
+            return np.arange(chosen.size)
+        slopes = self._slopes(self._reduced_gradient(here))
+        if self.model.scale is not None:
+            slopes -= slopes @ weights / weights.sum()
+        most = max(_FEWEST_NEW_RAYS, int(chosen.sum()) // 2)
+        steepest = np.argpartition(np.where(chosen, np.inf, slopes), most)[:most]
+        chosen[steepest] = True
+        return np.flatnonzero(chosen)
+
+    def _nonnegative(
+        self, hessian: FloatArray, gradient: FloatArray, start: FloatArray, damping: float
+    ) -> FloatArray:
+        """Minimise the model by non-negative least squares."""
+        # With the offsets first, the trailing block of the factor has them eliminated.
+        free = self.model.offset_count
+        order = np.roll(np.arange(start.size), free)
+        factor = ridged_cholesky(hessian[np.ix_(order, order)], damping)
+        aim = factor @ start[order] - linalg.blas.dtrsv(factor, gradient[order], trans=1)
+        matrix, rest, scale = factor[free:, free:], aim[free:], self.model.scale
+        if scale is None:
+            weights = optimize.nnls(matrix, rest, maxiter=30 * rest.size)[0]
+        else:
+            # On the simplex the residual is linear in the weights, so their total may float.
+            linear = matrix - rest[:, np.newaxis] / scale
+            unit = np.linalg.norm(linear, axis=0).min() or 1.0
+            stacked = np.vstack([linear, np.full(rest.size, unit)])
+            weights = optimize.nnls(stacked, np.append(0 * rest, unit), maxiter=30 * rest.size)[0]
+            weights *= scale / weights.sum()
+        if not free:
+            return weights
+        left = aim[:free] - factor[:free, free:] @ weights
+        return np.append(weights, linalg.blas.dtrsv(factor[:free, :free], left))
+
+    def _within_rows(
+        self,
+        here: Expansion,
+        rays: _Rays,
+        chosen: IntArray,
+        hessian: FloatArray,
+        gradient: FloatArray,
+        start: FloatArray,
+        damping: float,
+    ) -> FloatArray:
+        """Minimise the model under the declared constraints too."""
+        negligible = 1e-14 * here.point.scale
+        program = ActiveSet(ridged_cholesky(hessian, damping), gradient, negligible)
+        rows = np.hstack([self.rows[:, : self._size] @ rays.matrix, self.rows[:, self._size :]])
+        program.add(rows, self.slack(here.point), self.low, np.inf)
+        program.add(np.eye(chosen.size, start.size), start[: chosen.size], 0.0, np.inf)
+        guess = np.append(self.row_multipliers, start[: chosen.size] == 0)
+        program.start_from(guess, np.zeros(guess.size, dtype=np.bool_))
+        program.solve(self.has_time)
+        self.row_multipliers, signs = np.split(program.multipliers, [len(rows)])
+        best = start + program.step
+        best[: chosen.size][signs > 0] = 0.0
+        return best

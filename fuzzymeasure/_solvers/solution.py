@@ -1,0 +1,91 @@
+"""What a solve returns."""
+
+import html
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._terms.term import Term
+from fuzzymeasure._terms.unknowns import Point
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a solve went.
+
+    Attributes:
+        solver: the name of the solver whose answer this is, in lower case.
+        status: "optimal" if the gap, or else the optimality conditions, were checked to be within
+            the tolerance; otherwise "inaccurate" or "time_limit".
+        seconds: wall-clock time, with building and checking.
+        iterations: as the solver counts them.
+        gap: an upper bound on the distance to the optimal objective, or NaN if none is known.
+        violation: by how much the solver's answer missed the worst constraint, before repair.
+    """
+
+    solver: str
+    status: str
+    seconds: float
+    iterations: int
+    gap: float
+    violation: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The checked answer to a `Problem`. The score of a row is scale·(C(x) − threshold).
+
+    Attributes:
+        measure: a `FuzzyMeasure`, or a `SetFunction` if the problem dropped monotonicity.
+        scale: γ.
+        threshold: β, or None if the problem has none.
+        objective: the objective, recomputed from these three.
+        report: how the solve went.
+    """
+
+    measure: SetFunction
+    scale: float
+    threshold: float | None
+    objective: float
+    report: Report
+    _thresholds: tuple[float, ...]
+    _duals: dict[Hashable, float]
+    _point: Point
+    _separable: bool
+
+    @property
+    def duals(self) -> dict[Hashable, float]:
+        """By label: how fast the objective would fall if that constraint were loosened."""
+        return dict(self._duals)
+
+    def evaluate(self, term: Term) -> float:
+        """Return the value of any quantity or term at this solution."""
+        if not isinstance(term, Term):
+            raise InputError(f"term must be a quantity or a term, such as Orness(); got {term!r}.")
+        point = self._point
+        values = (w * atom._bind(point.coordinates).value(point) for w, atom in term._summands())
+        return float(sum(values))
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{name}={value}" for name, value in self._figures().items())
+        return f"Solution({figures}, measure={self.measure!r})"
+
+    def _repr_html_(self) -> str:
+        duals = {f"dual of {label}": f"{price:.4g}" for label, price in self._duals.items()}
+        rows = "".join(
+            f"<tr><th>{html.escape(name)}</th><td>{html.escape(value)}</td></tr>"
+            for name, value in (self._figures() | duals).items()
+        )
+        # The classes stop a notebook from typesetting what stands between dollar signs.
+        table = f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+        return f"<div><strong>Solution</strong>{table}{self.measure._repr_html_()}</div>"
+
+    def _figures(self) -> dict[str, str]:
+        figures = {
+            "status": self.report.status,
+            "solver": self.report.solver,
+            "objective": f"{self.objective:.6g}",
+            "scale": f"{self.scale:.4g}",
+        }
+        return figures | ({} if self.threshold is None else {"threshold": f"{self.threshold:.4g}"})

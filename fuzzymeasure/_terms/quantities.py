@@ -1,0 +1,222 @@
+"""Quantities: numbers that are linear in the measure, as objectives and in constraints."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._inputs.criteria import is_numbered, positions, read_subset
+from fuzzymeasure._inputs.tables import Table, read_table
+from fuzzymeasure._terms.constraints import Constraint, LinearConstraint, Rows
+from fuzzymeasure._terms.pieces import Linear, Piece
+from fuzzymeasure._terms.term import Atom, Sum, Term, show_sum
+from fuzzymeasure._types import Data, FloatArray, Name, Subset
+
+
+class Quantity(Term):
+    """A number that is linear in the measure.
+
+    Quantities add to each other and to numbers, and multiply by numbers. They become constraints
+    through `>=`, `<=`, `==` and `between`.
+    """
+
+    def between(self, low: float, high: float) -> Constraint:
+        """Return the constraint low ≤ self ≤ high."""
+        low, high = read_interval(low, high, f"{self!r}.between")
+        return Comparison(self, low, high, f"{_grouped(self)}.between({low:g}, {high:g})")
+
+    def __ge__(self, other: "Quantity | float") -> Constraint:
+        return self._compare(other, ">=", 0.0, math.inf)
+
+    def __le__(self, other: "Quantity | float") -> Constraint:
+        return self._compare(other, "<=", -math.inf, 0.0)
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, Term | Real):
+            return NotImplemented
+        return self._compare(other, "==", 0.0, 0.0)
+
+    def __gt__(self, other: Any) -> NoReturn:
+        raise InputError(
+            f"A strict comparison of {self!r} is no convex constraint. Use >= or <=, with a "
+            "small number or Margin() added for strictness."
+        )
+
+    __lt__ = __gt__
+    __hash__ = Term.__hash__
+
+    def __add__(self, other: Term | float) -> Any:
+        total = super().__add__(other)
+        return LinearSum(total._summands()) if isinstance(other, Quantity | Real) else total
+
+    def __mul__(self, factor: float) -> "Quantity":
+        return LinearSum(super().__mul__(factor)._summands())
+
+    def _linear(self, coordinates: Coordinates) -> Linear:
+        slopes, margin, constant = np.zeros(coordinates.size), 0.0, 0.0
+        for weight, atom in self._summands():
+            piece = atom._bind(coordinates)
+            assert isinstance(piece, Linear)
+            slopes += weight * piece.slopes
+            margin += weight * piece.margin
+            constant += weight * piece.constant
+        return Linear(slopes, margin, constant)
+
+    def _compare(self, other: Any, sign: str, low: float, high: float) -> Constraint:
+        if not isinstance(other, Quantity):
+            other = finite_number(f"What {self!r} is compared with, if not a quantity,", other)
+        return Comparison(self - other, low, high, f"{self!r} {sign} {other!r}")
+
+
+class LinearSum(Quantity, Sum):
+    """Weighted quantities and a constant."""
+
+    def __repr__(self) -> str:
+        return show_sum(self._parts)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(LinearConstraint):
+    """low ≤ quantity ≤ high."""
+
+    _quantity: Any
+    _low: float
+    _high: float
+    _text: str
+
+    def _atoms(self) -> tuple[Atom, ...]:
+        return tuple(atom for _, atom in self._quantity._summands())
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        linear = self._quantity._linear(coordinates)
+        low, high = self._low - linear.constant, self._high - linear.constant
+        return Rows.between(linear.slopes[np.newaxis], low, high, linear.margin)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class _OfMeasure(Quantity, Atom):
+    _curvature = 0
+
+    @abstractmethod
+    def _slopes(self, coordinates: Coordinates) -> FloatArray: ...
+
+    def _bind(self, coordinates: Coordinates) -> Piece:
+        return Linear(self._slopes(coordinates))
+
+
+class _OfSubset(_OfMeasure):
+    _names: tuple[Name, ...]
+
+    def __init__(self, subset: Subset) -> None:
+        self._set(_names=read_subset(subset))
+
+    def __repr__(self) -> str:
+        shown = self._names[0] if len(self._names) == 1 else list(self._names)
+        return f"{type(self).__name__}({shown!r})"
+
+
+class Value(_OfSubset):
+    """μ(subset). A subset is any iterable of names, or one name alone."""
+
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        return coordinates.value(positions(self._names, coordinates.criteria))
+
+
+class Mobius(_OfSubset):
+    """The Möbius coefficient of a subset."""
+
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        return coordinates.mobius(positions(self._names, coordinates.criteria))
+
+
+class Interaction(_OfSubset):
+    """The interaction index of the named criteria: above 0 they reinforce each other."""
+
+    def __init__(self, *names: Name) -> None:
+        super().__init__(names[0] if len(names) == 1 else names)
+        if not self._names:
+            raise InputError("Interaction needs the names of the criteria that interact.")
+
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        return coordinates.interaction(positions(self._names, coordinates.criteria))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._names))})"
+
+
+class Shapley(Interaction):
+    """The Shapley value of one criterion: its share of the importance."""
+
+    def __init__(self, name: Name) -> None:
+        if len(read_subset(name)) != 1:
+            raise InputError(f"Shapley takes one name; got {name!r}. For a set use Interaction.")
+        super().__init__(name)
+
+
+class Choquet(_OfMeasure):
+    """The Choquet integral of one row: a sequence, a series or a mapping of scores."""
+
+    _row: Table
+
+    def __init__(self, row: Data) -> None:
+        table = read_table(row, "row")
+        if len(table.values) != 1:
+            raise InputError(f"Choquet takes one row; row holds {len(table.values)}.")
+        self._set(_row=table)
+
+    def _criteria(self) -> tuple[Name, ...]:
+        return self._row.names
+
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        return coordinates.choquet(self._row.aligned(coordinates.criteria)[0])
+
+    def __repr__(self) -> str:
+        names, scores = self._row.names, self._row.values[0].tolist()
+        return f"Choquet({scores if is_numbered(names) else dict(zip(names, scores, strict=True))})"
+
+
+class Orness(_OfMeasure):
+    """How much the integral is like a maximum: 0 for the minimum, 1 for the maximum."""
+
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        require_two_criteria(self, coordinates)
+        return coordinates.orness()
+
+
+class Margin(Quantity, Atom):
+    """One extra non-negative variable that the whole problem shares.
+
+    Add it to the weaker side of statements, and minimise `-Margin()` for the maximum split.
+    """
+
+    _curvature = 0
+
+    def _bind(self, coordinates: Coordinates) -> Piece:
+        return Linear(np.zeros(coordinates.size), margin=1.0)
+
+
+def read_interval(low: Any, high: Any, owner: str) -> tuple[float, float]:
+    """Return the ends of an interval; None or an infinite end leaves that side open."""
+    low = -math.inf if low in (None, -math.inf) else finite_number(f"low of {owner}", low)
+    high = math.inf if high in (None, math.inf) else finite_number(f"high of {owner}", high)
+    if low > high:
+        raise InputError(f"{owner} has low = {low:g} above high = {high:g}; swap them.")
+    return low, high
+
+
+def require_two_criteria(term: Term, coordinates: Coordinates) -> None:
+    """Refuse a term whose definition divides by m − 1 or by log m."""
+    if coordinates.count < 2:
+        raise InputError(f"{term!r} is not defined for one criterion; it needs two or more.")
+
+
+def _grouped(quantity: Quantity) -> str:
+    return f"({quantity!r})" if isinstance(quantity, LinearSum) else repr(quantity)

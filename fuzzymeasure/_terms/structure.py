@@ -1,0 +1,115 @@
+"""Constraints on the shape of the whole measure."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.limits import require_listed_rows
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.criteria import read_groups, read_subset
+from fuzzymeasure._terms.constraints import LinearConstraint, Rows
+from fuzzymeasure._terms.quantities import read_interval
+from fuzzymeasure._types import Name, Subset
+
+
+class Symmetric(LinearConstraint):
+    """The value of a subset depends on its size alone, so the integral is an OWA."""
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        by_size = np.argsort(coordinates.sizes, kind="stable")
+        alike = np.flatnonzero(np.diff(coordinates.sizes[by_size]) == 0)
+        entry = sparse.eye_array(coordinates.size, format="csr")
+        return Rows.equal_to(entry[by_size[alike]] - entry[by_size[alike + 1]], 0.0)
+
+
+class Supermodular(LinearConstraint):
+    """A criterion adds at least as much to a larger subset: criteria only reinforce each other."""
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        return Rows.at_least(_second_differences(coordinates, repr(self)), 0.0)
+
+
+class Submodular(LinearConstraint):
+    """A criterion adds at most as much to a larger subset: criteria only replace each other."""
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        return Rows.at_least(-_second_differences(coordinates, repr(self)), 0.0)
+
+
+class NonnegativeMobius(LinearConstraint):
+    """No Möbius coefficient is negative: the measure is a belief function."""
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        return Rows.at_least(_coefficients(coordinates, repr(self)), 0.0)
+
+
+class NoInteraction(LinearConstraint):
+    """Criteria interact within their group only, so the integral is a sum over the groups.
+
+    Args:
+        groups: disjoint subsets. A criterion in none of them is a group of its own.
+    """
+
+    _groups: tuple[tuple[Name, ...], ...]
+
+    def __init__(self, groups: Iterable[Subset]) -> None:
+        if isinstance(groups, str) or not isinstance(groups, Iterable):
+            raise InputError(f"groups must be a list of subsets; got {groups!r}.")
+        self._set(_groups=tuple(read_subset(group) for group in groups))
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        across = coordinates.sizes > 1
+        for group in read_groups(self._groups, coordinates.criteria):
+            across &= coordinates.meets(group) < coordinates.sizes
+        return Rows.equal_to(_coefficients(coordinates, repr(self))[np.flatnonzero(across)], 0.0)
+
+    def __repr__(self) -> str:
+        return f"NoInteraction({[list(group) for group in self._groups]})"
+
+
+class MarginalGains(LinearConstraint):
+    """low ≤ μ(S ∪ {i}) − μ(S) ≤ high for every criterion i and every subset S without it.
+
+    Args:
+        low: the least gain, or None for no bound.
+        high: the greatest gain, or None for no bound.
+    """
+
+    _low: float
+    _high: float
+
+    def __init__(self, *, low: float | None = None, high: float | None = None) -> None:
+        if low is None and high is None:
+            raise InputError("MarginalGains needs low, high or both.")
+        low, high = read_interval(low, high, "MarginalGains")
+        self._set(_low=low, _high=high)
+
+    def _rows(self, coordinates: Coordinates) -> Rows:
+        if coordinates.order == 1:
+            return Rows.between(_coefficients(coordinates, repr(self)), self._low, self._high)
+        require_listed_rows(coordinates, repr(self))
+        return Rows.between(coordinates.all_gains, self._low, self._high)
+
+    def __repr__(self) -> str:
+        return f"MarginalGains(low={self._low:g}, high={self._high:g})"
+
+
+def _coefficients(coordinates: Coordinates, purpose: str) -> sparse.csr_array:
+    if coordinates.order == coordinates.count:
+        require_listed_rows(coordinates, purpose)
+    return coordinates.mobius_design().matrix
+
+
+def _second_differences(coordinates: Coordinates, purpose: str) -> sparse.csr_array:
+    """Return the rows μ(S ∪ ij) − μ(S ∪ i) − μ(S ∪ j) + μ(S)."""
+    if coordinates.order <= 2:
+        return _coefficients(coordinates, purpose)[coordinates.count :]
+    require_listed_rows(coordinates, purpose, per_gain=(coordinates.count - 1) / 4)
+    masks, blocks = np.arange(1 << coordinates.count), []
+    for i, j in combinations([1 << criterion for criterion in range(coordinates.count)], 2):
+        rest = masks[masks & (i | j) == 0]
+        blocks.append(coordinates.gains(rest | i, rest | i | j) - coordinates.gains(rest, rest | j))
+    return sparse.vstack(blocks, format="csr")

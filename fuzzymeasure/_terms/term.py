@@ -1,0 +1,132 @@
+"""The algebra of objectives: terms add, and multiply by numbers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._terms.pieces import Linear, Piece
+from fuzzymeasure._types import Name
+
+
+class Immutable:
+    """An object whose attributes are set once, through `_set`."""
+
+    def _set(self, **attributes: Any) -> None:
+        self.__dict__.update(attributes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable; make a new one.")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable; make a new one.")
+
+
+class Term(Immutable, ABC):
+    """A function of the measure that can be minimised. Terms add, and multiply by numbers."""
+
+    # Makes NumPy's numbers defer to the reflected operators below.
+    __array_ufunc__ = None
+
+    @abstractmethod
+    def _summands(self) -> tuple[tuple[float, "Atom"], ...]: ...
+
+    def __add__(self, other: "Term | float") -> "Term":
+        if isinstance(other, Real):
+            other = Sum(((finite_number("A number added to a term", other), One()),))
+        if not isinstance(other, Term):
+            return NotImplemented
+        return Sum(self._summands() + other._summands())
+
+    def __radd__(self, other: float) -> "Term":
+        return self + other
+
+    def __sub__(self, other: "Term | float") -> "Term":
+        return self + -other
+
+    def __rsub__(self, other: float) -> "Term":
+        return -self + other
+
+    def __neg__(self) -> "Term":
+        return self * -1
+
+    def __mul__(self, factor: float) -> "Term":
+        factor = self._read_factor(factor)
+        return Sum(tuple((factor * weight, atom) for weight, atom in self._summands()))
+
+    def __rmul__(self, factor: float) -> "Term":
+        return self * factor
+
+    def __truediv__(self, divisor: float) -> "Term":
+        return self * (1 / self._read_factor(divisor))
+
+    def _read_factor(self, factor: Any) -> float:
+        if isinstance(factor, Term):
+            raise InputError(
+                f"The product or ratio of {self!r} and {factor!r} is not convex. "
+                "Terms multiply by numbers only; CustomTerm takes any convex expression."
+            )
+        return finite_number(f"The factor of {self!r}", factor)
+
+
+class Atom(Term):
+    """A term that is no sum of others."""
+
+    _curvature: ClassVar[int] = 1
+    """1 if convex, -1 if concave, 0 if linear or known only once it is built."""
+
+    @abstractmethod
+    def _bind(self, coordinates: Coordinates) -> Piece: ...
+
+    def _needs_fixed_scale(self) -> bool:
+        """Tell whether it speaks of μ, which is not linear in the unknowns while γ is free."""
+        return True
+
+    def _criteria(self) -> tuple[Name, ...] | None:
+        """Return the criteria that its data show."""
+        return None
+
+    def _summands(self) -> tuple[tuple[float, "Atom"], ...]:
+        return ((1.0, self),)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class One(Atom):
+    """The constant 1."""
+
+    _curvature = 0
+
+    def _bind(self, coordinates: Coordinates) -> Piece:
+        return Linear(0 * coordinates.total, constant=1.0)
+
+    def _needs_fixed_scale(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sum(Term):
+    """Weighted atoms."""
+
+    _parts: tuple[tuple[float, Atom], ...]
+
+    def _summands(self) -> tuple[tuple[float, Atom], ...]:
+        return self._parts
+
+    def __repr__(self) -> str:
+        return show_sum(self._parts)
+
+
+def show_sum(summands: Iterable[tuple[float, Atom]]) -> str:
+    """Return weighted atoms as they would be typed."""
+    text = ""
+    for weight, atom in summands:
+        size = f"{abs(weight):g}"
+        shown = size if isinstance(atom, One) else f"{size} * {atom!r}".removeprefix("1 * ")
+        text += (" - " if weight < 0 else " + ") + shown
+    return "-" + text[3:] if text.startswith(" - ") else text[3:] or "0"
