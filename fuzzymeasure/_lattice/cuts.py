@@ -18,6 +18,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from fuzzymeasure._types import FloatArray
@@ -33,7 +34,7 @@ _NODE = np.dtype(
         ("neighbours", np.int32),  # mask of those in the same block
         ("untried", np.int32),  # mask of the supersets not yet looked at under this label
         ("label", np.int32),  # at most the distance to a tree that can absorb mass
-        ("link", np.int32),  # in the list of roots with positive mass and this label
+        ("link", np.int32),  # the next root with positive mass and this label
     ],
     align=True,
 )
@@ -78,6 +79,7 @@ def regress(
     blocks[0] = (0, order.size, 0.0, ceiling, ceiling)
     fitted, weights = np.array(values, dtype=np.float64), np.array(weights, dtype=np.float64)
 
+    # Every label is 0, below a gap of 1, so this only finds the connected parts.
     pending = _divide(nodes, order, queue, blocks, 0, 1, 0.0)
     cutting = False
     while pending:
@@ -143,18 +145,18 @@ def _refine(
     return pending, cutting
 
 
-@_compiled
+@register_jitable
 def _weigh_squared(
     nodes: NDArray, members: NDArray, block: Any, values: FloatArray, weights: FloatArray
 ) -> None:
     """Put the threshold at the block's mean, and give each member its weighted residual."""
     total = moment = 0.0
     for v in members:
-        total += weights[v]
-        moment += weights[v] * values[v]
+        total += float(weights[v])
+        moment += float(weights[v] * values[v])
     mean, moment = moment / total, 0.0
     for v in members:
-        moment += weights[v] * (values[v] - mean)
+        moment += float(weights[v] * (values[v] - mean))
     # The mean's rounding, times a heavy weight, would outweigh the residual of a light subset.
     rounding = moment / total
     block.threshold = mean + rounding
@@ -166,7 +168,7 @@ def _weigh_squared(
         nodes[v].mass = weights[v] * (values[v] - mean - rounding)
 
 
-@_compiled
+@register_jitable
 def _weigh_absolute(
     nodes: NDArray, members: NDArray, block: Any, values: FloatArray, weights: FloatArray
 ) -> None:
@@ -184,7 +186,7 @@ def _weigh_absolute(
         nodes[v].mass = weights[v] * (_RISE if values[v] > block.threshold else -1.0)
 
 
-@_compiled
+@register_jitable
 def _replant(nodes: NDArray, members: NDArray, queue: NDArray, levels: NDArray) -> None:
     """Sum the new masses over the old forest, drop the arcs whose flow turns, and label it."""
     found = 0
@@ -225,7 +227,7 @@ def _replant(nodes: NDArray, members: NDArray, queue: NDArray, levels: NDArray) 
         levels[node.label].count += 1
 
 
-@_compiled
+@register_jitable
 def _flow(nodes: NDArray, levels: NDArray, steps: int) -> int:
     """Move positive mass until none can be absorbed. Return the steps left; 0 if unfinished."""
     label = 0
@@ -267,7 +269,7 @@ def _flow(nodes: NDArray, levels: NDArray, steps: int) -> int:
     return steps if steps > 0 else 1
 
 
-@_compiled
+@register_jitable
 def _merge(nodes: NDArray, levels: NDArray, root: int, v: int, superset: int) -> int:
     """Hang v's tree from `superset` and push the root's mass along. Return the lowest new label."""
     lowest, excess = nodes[root].label, nodes[root].mass
@@ -298,13 +300,13 @@ def _merge(nodes: NDArray, levels: NDArray, root: int, v: int, superset: int) ->
     return lowest
 
 
-@_compiled
+@register_jitable
 def _detach(nodes: NDArray, v: int) -> None:
     nodes[nodes[v].parent].children ^= v ^ nodes[v].parent
     nodes[v].parent = _NONE
 
 
-@_compiled
+@register_jitable
 def _enlist(nodes: NDArray, levels: NDArray, root: int) -> None:
     level = levels[nodes[root].label]
     nodes[root].link, level.first_root = level.first_root, root
