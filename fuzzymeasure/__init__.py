@@ -1,5 +1,6 @@
 """Identify fuzzy measures (capacities), the set functions behind the Choquet integral."""
 
+from fuzzymeasure import plot
 from fuzzymeasure._errors import (
     DegenerateScaleError,
     FuzzyMeasureError,
@@ -86,6 +87,7 @@ __all__ = [
     "Value",
     "Variance",
     "choquet_kernel",
+    "plot",
     "project",
     "repair",
 ]

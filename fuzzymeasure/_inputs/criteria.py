@@ -107,6 +107,8 @@ def _distinct_names(raw: Iterable[Any], argument: str) -> tuple[Name, ...]:
 
 
 def _read_name(name: Any, argument: str) -> Name:
+    if type(name) is int:  # the common case, for which the test of Integral is slow
+        return name
     if isinstance(name, str):
         return str(name)
     if isinstance(name, Integral) and not isinstance(name, bool):

@@ -60,6 +60,16 @@ def sparse_derivative(function: SparseMobius, members: Members) -> SparseMobius:
     return SparseMobius(function.count, tuple(blocks))
 
 
+def without_idle_criteria(function: SparseMobius) -> tuple[list[int], SparseMobius]:
+    """Return the criteria that are in a subset with a coefficient, and v on those alone."""
+    is_used = np.zeros(function.count, dtype=bool)
+    for block in function.blocks:
+        is_used[block.members] = True
+    place = np.cumsum(is_used, dtype=np.int32) - 1
+    blocks = tuple(Block(place[members], numbers) for members, numbers in function.blocks)
+    return np.flatnonzero(is_used).tolist(), SparseMobius(int(is_used.sum()), blocks)
+
+
 def spread_cost(function: SparseMobius, sizes: Iterable[int]) -> int:
     """Return how many parts of these sizes the subsets with a coefficient have."""
     return sum(len(b.coefficients) * comb(b.size, size) for size in sizes for b in function.blocks)

@@ -3,7 +3,7 @@
 Order 1 is monotonicity, and order 2 is supermodularity.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from fuzzymeasure._measures.algebra import (
     sparse_derivative,
     spread,
     table_derivative,
+    without_idle_criteria,
 )
 from fuzzymeasure._measures.minimum import locally_lowest_subset, lowest_subset
 from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
@@ -38,14 +39,25 @@ def find_dip(function: Storage, order: int, slack: float) -> Dip | None:
 
 
 def dips(function: Storage, order: int, slack: float) -> Iterator[Dip]:
-    """Yield the lowest point of each derivative of this order that falls below −slack.
-
-    Where the exact search is too large, a descent may still find a point that is low enough. If
-    nothing is found and something stays undecided, that is an error.
-    """
+    """Yield the lowest point of each derivative of this order that falls below −slack."""
+    used = list(range(function.count))
+    if isinstance(function, SparseMobius):
+        used, function = without_idle_criteria(function)
+    found: Iterable[Dip]
     if isinstance(function := compact(function), ValueTable):
-        yield from sorted(_table_dips(function, order, slack), key=lambda dip: -dip.depth)
-        return
+        found = sorted(_table_dips(function, order, slack), key=lambda dip: -dip.depth)
+    else:
+        found = _sparse_dips(function, order, slack)
+    for by, at, depth in found:
+        yield Dip(tuple(used[i] for i in by), tuple(used[i] for i in at), depth)
+
+
+def _sparse_dips(function: SparseMobius, order: int, slack: float) -> Iterator[Dip]:
+    """Clear what a bound can clear, and search the rest exactly.
+
+    Where that search is too large, a descent may still find a point that is low enough. If nothing
+    is found and something stays undecided, that is an error.
+    """
     suspects = _suspects(function, order, slack)
     mirror = _mirror(function, order) if suspects and function.degree() > order + 1 else None
     if mirror is not None:
@@ -64,7 +76,7 @@ def dips(function: Storage, order: int, slack: float) -> Iterator[Dip]:
             yield Dip(by, tuple(i for i in at if i not in by), depth)
     if undecided and not found:
         raise SizeLimitError(
-            f"This {function.degree()}-additive function on {function.count} criteria is too large "
+            f"This {function.degree()}-additive function of {function.count} criteria is too large "
             f"to check exactly: more than {MAX_TABLE_CRITERIA} criteria interact with each other, "
             "with coefficients of both signs. Use fewer criteria or a smaller k_additive, or hold "
             "it as a SetFunction, which is not checked."

@@ -16,9 +16,10 @@ from fuzzymeasure._measures.algebra import (
     spread,
     spread_cost,
     table_derivative,
+    without_idle_criteria,
 )
 from fuzzymeasure._measures.indices import shapley_weights
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -57,11 +58,9 @@ def _weighted_gains(function: Storage) -> Iterator[tuple[FloatArray, FloatArray]
 
 def _table_of_what_matters(gains: SparseMobius) -> FloatArray:
     # Leaving out the criteria that a gain does not depend on leaves its distribution as it is.
-    used = np.unique([i for block in gains.blocks for i in np.unique(block.members)])
+    used, gains = without_idle_criteria(gains)
     require_table(len(used), f"The entropy, where a criterion interacts with {len(used)} others,")
-    place = np.searchsorted(used, np.arange(gains.count)).astype(np.int32)
-    blocks = (Block(place[members], numbers) for members, numbers in gains.blocks)
-    return SparseMobius.from_blocks(len(used), blocks).value_table()
+    return gains.value_table()
 
 
 def _squares_by_parts(function: SparseMobius) -> float:

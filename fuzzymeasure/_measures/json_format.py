@@ -11,7 +11,7 @@ from fuzzymeasure._types import Name
 
 _FORMAT = "fuzzymeasure"
 _VERSION = 1
-_KINDS = {int: "an integer", float: "a number", str: "a string", list: "a list", dict: "an object"}
+_KINDS = {float: "a number", str: "a string", list: "a list", dict: "an object"}
 
 
 def to_json(criteria: Sequence[Name], function: Storage) -> str:
@@ -37,7 +37,7 @@ def from_json(text: Any) -> tuple[tuple[Name, ...], Storage]:
             "from_json reads what to_json writes."
         )
     version = document.get("version")
-    if type(version) is int and version > _VERSION:
+    if isinstance(version, int | float) and version > _VERSION:
         raise InputError(
             f"The JSON has format version {version}, which is newer than this release reads "
             f"({_VERSION}). Upgrade fuzzymeasure."
@@ -64,7 +64,7 @@ def _parse(text: Any) -> Any:
 
 
 def _read_version_1(document: dict[str, Any]) -> tuple[tuple[Name, ...], Storage]:
-    if _field(document, "version", int) != 1:
+    if _field(document, "version", float) != 1:
         raise InputError(f"There is no format version {document['version']}.")
     criteria = _field(document, "criteria", list)
     if ("values" in document) == ("mobius" in document):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzymeasure._lattice.subsets import cardinality_order, members_of
 from fuzzymeasure._measures.indices import shapley_values
-from fuzzymeasure._measures.storage import Storage
+from fuzzymeasure._measures.storage import Storage, without_rounding
 from fuzzymeasure._measures.subset_text import write_cell
 from fuzzymeasure._types import Name
 
@@ -16,7 +16,7 @@ _ROWS_SHOWN = 16
 
 def function_html(title: str, criteria: Sequence[Name], function: Storage) -> str:
     """Return the Shapley values and, for a few criteria, the numbers of every subset."""
-    importance = shapley_values(function)
+    importance = without_rounding(shapley_values(function))
     shown = np.sort(np.argsort(-np.abs(importance), kind="stable")[:_ROWS_SHOWN])
     parts = [
         f"<p><strong>{escape(title)}</strong></p>",
@@ -25,7 +25,7 @@ def function_html(title: str, criteria: Sequence[Name], function: Storage) -> st
     if len(shown) < len(criteria):
         parts.append(f"<p>These are the {len(shown)} most important criteria.</p>")
     if 1 << len(criteria) <= _ROWS_SHOWN:
-        values, mobius = function.value_table(), function.mobius_table()
+        values, mobius = map(without_rounding, (function.value_table(), function.mobius_table()))
         rows = (
             (write_cell(str(criteria[i]) for i in members_of(mask)), values[mask], mobius[mask])
             for mask in cardinality_order(len(criteria))

@@ -27,7 +27,7 @@ from fuzzymeasure._measures.storage import ROUNDING, SparseMobius, Storage, Valu
 from fuzzymeasure._measures.violations import violations
 from fuzzymeasure._types import Data, FloatArray, Members, Name, Subset
 
-_SOLVED = 1e-6
+SOLVED = 1e-6
 """How closely a solver's answer meets the constraints that it was given."""
 
 
@@ -194,23 +194,23 @@ class SetFunction:
         """
         return violations(self._storage, self._criteria, self._slack(tolerance))
 
-    def is_symmetric(self, *, tolerance: float = _SOLVED) -> bool:
+    def is_symmetric(self, *, tolerance: float = SOLVED) -> bool:
         """Tell whether v(S) depends only on the size of S, up to `tolerance`."""
         return structure.is_symmetric(self._storage, self._slack(tolerance))
 
-    def is_submodular(self, *, tolerance: float = _SOLVED) -> bool:
+    def is_submodular(self, *, tolerance: float = SOLVED) -> bool:
         """Tell whether no gain v(S ∪ i) − v(S) rises as S grows, up to `tolerance`."""
         return find_dip(algebra.negated(self._storage), 2, self._slack(tolerance)) is None
 
-    def is_supermodular(self, *, tolerance: float = _SOLVED) -> bool:
+    def is_supermodular(self, *, tolerance: float = SOLVED) -> bool:
         """Tell whether no gain v(S ∪ i) − v(S) falls as S grows, up to `tolerance`."""
         return find_dip(self._storage, 2, self._slack(tolerance)) is None
 
-    def has_nonnegative_mobius(self, *, tolerance: float = _SOLVED) -> bool:
+    def has_nonnegative_mobius(self, *, tolerance: float = SOLVED) -> bool:
         """Tell whether m(T) ≥ 0 for every non-empty T, up to `tolerance`."""
         return structure.has_nonnegative_mobius(self._storage, self._slack(tolerance))
 
-    def has_no_interaction(self, groups: Iterable[Subset], *, tolerance: float = _SOLVED) -> bool:
+    def has_no_interaction(self, groups: Iterable[Subset], *, tolerance: float = SOLVED) -> bool:
         """Tell whether m(T) = 0 unless T lies within one of the `groups`, up to `tolerance`.
 
         The groups are disjoint subsets. A criterion in none of them stands alone.

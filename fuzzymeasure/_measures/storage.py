@@ -172,6 +172,11 @@ def compact(function: Storage) -> Storage:
     return function
 
 
+def without_rounding(numbers: FloatArray) -> FloatArray:
+    """Return numbers for display: 0 where they are mere rounding beside the largest."""
+    return np.where(np.abs(numbers) > ROUNDING * np.abs(numbers).max(), numbers, 0.0)
+
+
 def _merge(blocks: list[Block]) -> Block:
     members = np.concatenate([block.members for block in blocks], dtype=np.int32)
     coefficients = np.concatenate([block.coefficients for block in blocks])

@@ -41,7 +41,7 @@ def read_cell(cell: str) -> list[Name]:
     while position < len(text):
         found = _NEXT_NAME.match(text, position)
         if not found:
-            raise ValueError("a quote or a brace has no partner")
+            raise ValueError("a quote or a brace is out of place")
         if found[1]:
             names.append(json.loads(found[1]))
         elif word := " ".join(found[2].split()):

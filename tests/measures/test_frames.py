@@ -104,7 +104,7 @@ def test_coefficients_of_100_criteria_make_a_frame_but_values_do_not():
         (TYPED.replace("0.3", ""), "Row 3 .* no number for the subset 'size'"),
         (TYPED.replace("size,0.3", ",0.3"), "Row 3 .* no subset"),
         (TYPED.replace("0.3", '"0,3"'), "Row 3 .*'0,3'.*decimal=','"),
-        (TYPED.replace("size,0.3", "{size,0.3"), "Row 3 .* no partner"),
+        (TYPED.replace("size,0.3", "{size,0.3"), "Row 3 .* out of place"),
         (TYPED.replace("size, price", "size, size"), "Row 5 .* more than once"),
         (TYPED.replace("subset,value", "subset,weight"), "'value' or 'mobius'.*'weight'"),
         ("subset;value\na;1\n", "separator"),

@@ -53,7 +53,7 @@ def test_text_that_is_cut_off_anywhere_says_so():
     [
         (VALUES.replace('"version": 1', '"version": 2'), "version 2, which is newer"),
         (VALUES.replace('"version": 1', '"version": 0'), "no format version 0"),
-        (VALUES.replace('"version": 1', '"version": "1"'), '"version" must be an integer'),
+        (VALUES.replace('"version": 1', '"version": "1"'), '"version" must be a number'),
         (VALUES.replace('"order"', '"other"'), 'invalid.*"order" is missing'),
         (VALUES.replace('"values"', '"other"'), 'either "values" or "mobius"'),
         (VALUES.replace("0.1, ", ""), "invalid.*length 7"),

@@ -87,7 +87,7 @@ def test_too_large_a_check_finds_a_plain_violation_and_otherwise_refuses():
     rng = np.random.default_rng(0)
     tangle = {s: rng.normal() for s in subsets(30, 3) if len(s) > 1}
     assert not fm.SetFunction.from_mobius(tangle).is_monotone()
-    with pytest.raises(fm.SizeLimitError, match="3-additive function on 30 criteria"):
+    with pytest.raises(fm.SizeLimitError, match="3-additive function of 30 criteria"):
         fm.SetFunction.from_mobius(tangle | {(i,): 130.0 for i in range(30)}).is_monotone()
 
 

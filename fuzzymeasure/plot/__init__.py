@@ -1,0 +1,12 @@
+"""Figures of measures, fitted models and solvers. They need matplotlib, the extra "plot".
+
+Each function draws on `ax`, or on a new figure of a fitting size, and returns the Axes.
+"""
+
+from fuzzymeasure.plot._hasse import lattice
+from fuzzymeasure.plot._indices import interactions, shapley
+from fuzzymeasure.plot._level_curves import level_curves
+from fuzzymeasure.plot._solvers import solver_comparison
+from fuzzymeasure.plot._utilities import utilities
+
+__all__ = ["interactions", "lattice", "level_curves", "shapley", "solver_comparison", "utilities"]

@@ -1,0 +1,69 @@
+"""What all figures share. matplotlib is imported only once a figure is drawn."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fuzzymeasure._errors import FuzzyMeasureError, InputError
+from fuzzymeasure._measures.set_function import SetFunction
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, PALE_BLUE, RED, GREY = "#2166ac", "#92c5de", "#b2182b", "#707070"
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Text properties under which a dollar sign is a dollar sign."""
+
+_LONGEST_LABEL = 60
+_INCHES_A_LETTER = 0.08
+
+
+class _MissingExtraError(FuzzyMeasureError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def axes(ax: "Axes | None", width: float, height: float) -> "Axes":
+    """Return `ax`, or the Axes of a new figure of this size in inches."""
+    try:
+        from matplotlib.axes import Axes
+    except ImportError as error:
+        raise _MissingExtraError(
+            "Plots need matplotlib, which is not installed. Run `pip install matplotlib`, or "
+            "install fuzzymeasure with its extra: fuzzymeasure[plot]."
+        ) from error
+    if ax is None:
+        from matplotlib import pyplot
+
+        return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes; got a {type(ax).__name__}.")
+    return ax
+
+
+def require_function(argument: str, value: Any) -> None:
+    """Refuse what is no set function."""
+    if not isinstance(value, SetFunction):
+        raise InputError(
+            f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure or "
+            f"model.measure_; got a {type(value).__name__}."
+        )
+
+
+def label(name: Any, longest: int = _LONGEST_LABEL) -> str:
+    """Return a name on one line. A very long one keeps both ends, where names tend to differ."""
+    text = " ".join(str(name).split())
+    half = (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
+def room_for(names: Iterable[Any]) -> float:
+    """Return about how many inches the longest label takes."""
+    return _INCHES_A_LETTER * max(len(label(name)) for name in names)
+
+
+def name_rows(ax: "Axes", names: Sequence[Any]) -> None:
+    """Label the rows 0, 1, … from the top down."""
+    ax.set_yticks(range(len(names)), [label(name) for name in names], **LITERAL)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,115 @@
+"""Shapley values as bars, and interactions as a heat map."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError, SizeLimitError
+from fuzzymeasure._inputs.criteria import read_criteria, require_known
+from fuzzymeasure._inputs.tables import read_vector
+from fuzzymeasure._measures.set_function import SOLVED, SetFunction
+from fuzzymeasure._types import FloatArray, Name
+from fuzzymeasure.plot import _canvas as canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_CRITERIA = 200
+_MAX_WITH_NUMBERS = 10
+_FAINTEST_SCALE = 1e-4
+"""As a share of the largest Shapley value. A solver's noise must not fill the colour scale."""
+
+
+def shapley(measure: SetFunction, *, intervals: Any = None, ax: "Axes | None" = None) -> "Axes":
+    """Draw each criterion's Shapley value as a bar.
+
+    Args:
+        measure: A fuzzy measure or a set function.
+        intervals: Bounds to draw, for all criteria or some: a frame indexed by criterion with the
+            columns "low" and "high", or a mapping from names to pairs, as `problem.range` gives.
+        ax: Where to draw; by default on a new figure.
+    """
+    names = _criteria_to_draw(measure)
+    bounds = {} if intervals is None else _read_intervals(intervals, names)
+    values = measure.shapley_values().to_numpy()
+    ax = canvas.axes(ax, 5 + canvas.room_for(names), 1.2 + 0.28 * len(names))
+    ax.barh(range(len(names)), values, height=0.7, color=canvas.PALE_BLUE)
+    ends = np.maximum(values, 0)
+    for row, (low, high) in bounds.items():
+        ax.plot([low, high], [row, row], color="black", marker="|", linewidth=1.2)
+        ends[row] = max(ends[row], high)
+    for row, value in enumerate(values):
+        ax.annotate(
+            f"{value:z.3f}", (ends[row], row), (5, 0), textcoords="offset points", va="center"
+        )
+    ax.margins(x=0.15)
+    ax.set_xlabel("Shapley value")
+    canvas.name_rows(ax, names)
+    return ax
+
+
+def interactions(measure: SetFunction, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the interaction of every pair as a heat map centred on 0.
+
+    Args:
+        measure: A fuzzy measure or a set function.
+        ax: Where to draw; by default on a new figure.
+    """
+    names = _criteria_to_draw(measure)
+    matrix = measure.interaction_matrix().to_numpy()
+    reach = max(np.abs(matrix).max(), _FAINTEST_SCALE * measure.shapley_values().abs().max()) or 1
+    with_numbers = len(names) <= _MAX_WITH_NUMBERS
+    side = max(2.6, len(names) * (0.62 if with_numbers else 0.24))
+    margin = canvas.room_for(names)
+    ax = canvas.axes(ax, side + margin + 1.8, side + 0.75 * margin + 0.5)
+    image = ax.imshow(matrix, cmap="RdBu", vmin=-reach, vmax=reach)
+    ax.figure.colorbar(
+        image,
+        cax=ax.inset_axes((1.04, 0, 0.16 / side, 1)),
+        label="redundant  ←  0  →  complementary",
+    )
+    if with_numbers:
+        for row, column in np.argwhere(~np.eye(len(names), dtype=bool)):
+            index = matrix[row, column]
+            ink = "white" if abs(index) > 0.6 * reach else "black"
+            ax.text(column, row, f"{index:z.3f}", color=ink, ha="center", va="center", size="small")
+    canvas.name_rows(ax, names)
+    ax.spines[:].set_visible(True)
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    labels = [canvas.label(name) for name in names]
+    ax.set_xticks(range(len(names)), labels, **slanted, **canvas.LITERAL)
+    ax.set_title("Interaction")
+    return ax
+
+
+def _criteria_to_draw(measure: SetFunction) -> tuple[Name, ...]:
+    canvas.require_function("measure", measure)
+    if len(measure.criteria) > _MAX_CRITERIA:
+        raise SizeLimitError(
+            f"This figure shows at most {_MAX_CRITERIA} criteria; the measure has "
+            f"{len(measure.criteria):,}. Plot a part of shapley_values() or interaction_matrix()."
+        )
+    return measure.criteria
+
+
+def _read_intervals(intervals: Any, criteria: Sequence[Name]) -> dict[int, FloatArray]:
+    """Return (low, high) by position."""
+    if isinstance(intervals, pd.DataFrame) and {"low", "high"} <= set(intervals.columns):
+        read_criteria(intervals.index, "the index of intervals")
+        intervals = dict(zip(intervals.index, intervals[["low", "high"]].to_numpy(), strict=True))
+    if not isinstance(intervals, Mapping):
+        raise InputError(
+            "intervals must be a frame with the columns 'low' and 'high', or a mapping from "
+            "criteria to pairs (low, high)."
+        )
+    require_known(intervals, criteria, "intervals")
+    bounds = {}
+    for name, pair in intervals.items():
+        ends = read_vector(pair, f"The interval of {name!r}")
+        # A range of width 0 comes from two solves, so its ends may cross by a solver's error.
+        if len(ends) != 2 or ends[0] > ends[1] + SOLVED:
+            raise InputError(f"The interval of {name!r} must be (low, high); got {pair!r}.")
+        bounds[criteria.index(name)] = ends
+    return bounds

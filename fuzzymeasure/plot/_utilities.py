@@ -1,0 +1,95 @@
+"""The utility curves of a fitted model."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._types import FloatArray, Name
+from fuzzymeasure.plot import _canvas as canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ZERO, _ONE = 0.22, -0.42
+"""Where the utilities 0 and 1 lie in a row, which runs from −0.5 at its top to 0.5."""
+
+_MOST_CATEGORY_MARKS = 7
+
+
+def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw how each criterion's raw values become utilities: a strip each, on its own scale.
+
+    Args:
+        model_or_scaler: A fitted estimator of this package, or a fitted `CriteriaScaler`.
+        ax: Where to draw; by default on a new figure.
+    """
+    curves = _curves_of(model_or_scaler)
+    count = len(curves)
+    ax = canvas.axes(ax, 5.2 + canvas.room_for(curves), 0.5 + count * (1.1 if count < 6 else 0.62))
+    for row, curve in enumerate(curves.values()):
+        _draw_strip(ax, row, curve)
+    canvas.name_rows(ax, list(curves))
+    ax.set(xlim=(-0.07, 1.07), xticks=[], xlabel="raw value")
+    ax.spines[:].set_visible(False)
+    scale = ax.secondary_yaxis("right")
+    scale.set_ticks(np.add.outer(range(count), [_ZERO, _ONE]).ravel(), ["0", "1"] * count)
+    scale.tick_params(length=0, labelsize="small", labelcolor=canvas.GREY)
+    scale.spines[:].set_visible(False)
+    scale.set_ylabel("utility")
+    return ax
+
+
+def _curves_of(fitted: Any) -> Mapping[Name, pd.Series]:
+    curves = getattr(getattr(fitted, "scaler_", fitted), "curves_", None)
+    if not curves:
+        raise InputError(
+            "model_or_scaler must be a fitted CriteriaScaler, or a fitted estimator that scales "
+            f"its columns; this {type(fitted).__name__} has no utility curves. Call fit first."
+        )
+    return curves
+
+
+def _draw_strip(ax: "Axes", row: int, curve: pd.Series) -> None:
+    categorical = not pd.api.types.is_numeric_dtype(curve.index)
+    x, marks = _category_axis(curve.index) if categorical else _number_axis(curve.index)
+    y = row + _ZERO + (_ONE - _ZERO) * curve.to_numpy(dtype=np.float64)
+    ax.fill_between([0, 1], row + _ZERO, row + _ONE, color="#f3f3f3", linewidth=0)
+    ax.fill_between(x, row + _ZERO, y, color=canvas.PALE_BLUE, alpha=0.5, linewidth=0)
+    ax.plot(x, y, color=canvas.BLUE, marker="o" if len(x) <= 12 else "", markersize=3)
+    places = np.array(list(marks))
+    ax.vlines(places, row + _ZERO, row + _ONE, color="white", linewidth=0.8, zorder=1)
+    for place, text in marks.items():
+        ax.annotate(
+            text,
+            (place, row + _ZERO),
+            (0, -3),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            size="x-small",
+            color=canvas.GREY,
+            **canvas.LITERAL,
+        )
+
+
+def _category_axis(categories: pd.Index) -> tuple[FloatArray, dict[float, str]]:
+    """Return the place of each category in [0, 1], and the labels of as many as fit."""
+    x = np.linspace(0, 1, len(categories))
+    shown = range(0, len(x), -(-len(x) // _MOST_CATEGORY_MARKS))
+    return x, {x[i]: canvas.label(categories[i], min(20, 70 // len(shown))) for i in shown}
+
+
+def _number_axis(raw: pd.Index) -> tuple[FloatArray, dict[float, str]]:
+    """Return the place of each raw value in [0, 1], and labels at round numbers."""
+    from matplotlib.ticker import MaxNLocator
+
+    values = raw.to_numpy(dtype=np.float64)
+    low, high = values[0], values[-1]
+    if low == high:
+        return np.full(len(values), 0.5), {0.5: f"{low:g}"}
+    rounded = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
+    marks = values if len(values) == 2 else rounded[(low <= rounded) & (rounded <= high)]
+    return (values - low) / (high - low), {(v - low) / (high - low): f"{v:z.8g}" for v in marks}
