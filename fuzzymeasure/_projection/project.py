@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._inputs.criteria import list_names, show_subset
 from fuzzymeasure._lattice.closures import unpinned
 from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_regression
 from fuzzymeasure._lattice.minimax import isotonic_minimax
 from fuzzymeasure._lattice.subsets import members_of
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._problem import nearest_set_function
+from fuzzymeasure._programs.description import Constraints, read_constraints
 from fuzzymeasure._projection.target import MAX_MAGNITUDE, Projection, Target, read_set_function
 from fuzzymeasure._types import FloatArray
 
@@ -26,6 +29,9 @@ def project(
     norm: int | float | str = 2,
     onto: str = "normalized",
     weights: SetFunction | None = None,
+    k_additive: int | None = None,
+    constraints: Constraints = (),
+    solver: str = "auto",
 ) -> Projection:
     """Return the monotone set function nearest to `set_function`, and the distance to it.
 
@@ -40,10 +46,36 @@ def project(
             0 on the empty set.
         weights: A `SetFunction` on the same criteria, in any order, that is positive on every
             non-empty subset. By default all weights are 1.
+        k_additive: The most criteria that may interact at once in the result.
+        constraints: What the result must meet, as for `Problem`: bounds on `Value`s, on their
+            differences, `MarginalGains`, and so on.
+        solver: "auto" uses minimum cuts and closures, or a convex program where `k_additive` or
+            `constraints` need one. Any solver that `Problem.solve` knows solves that program.
+
+    Raises:
+        InfeasibleError: The constraints contradict each other.
     """
     target = Target.read(set_function, norm, onto)
     table = _read_weights(weights, target)
-    return target.result(_by_lattice(target, table), table)
+    count, labelled = len(target.function.criteria), read_constraints(constraints)
+    order = count if k_additive is None else whole_number("k_additive", k_additive)
+    if order >= count and not labelled and isinstance(solver, str) and solver.lower() == "auto":
+        return target.result(_by_lattice(target, table), table)
+    return target.result(_by_program(target, table, order, labelled, solver), table)
+
+
+def _by_program(
+    target: Target, weights: FloatArray, order: int, constraints: Constraints, solver: str
+) -> SetFunction:
+    return nearest_set_function(
+        target.function,
+        weights / weights[1:].max(),
+        target.norm,
+        normalized=target.normalized,
+        k_additive=order,
+        constraints=constraints,
+        solver=solver,
+    )
 
 
 def _by_lattice(target: Target, weights: FloatArray) -> SetFunction:
