@@ -87,7 +87,7 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
         raise InputError(
             f"{argument} must be a row or a table of rows; its shape is {array.shape}."
         )
-    return pd.DataFrame(np.atleast_2d(array), copy=False)
+    return pd.DataFrame(np.atleast_2d(array), dtype=array.dtype, copy=False)
 
 
 def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series:

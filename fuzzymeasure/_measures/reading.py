@@ -136,7 +136,7 @@ def _names_in(subset: Subset) -> tuple[Name, ...]:
 def _read_numbers(
     numbers: dict[Members, Any], criteria: Sequence[Name], argument: str
 ) -> FloatArray:
-    column = pd.Series(list(numbers.values()))
+    column = pd.Series(list(numbers.values()), dtype=object)
     try:
         return read_vector(column, argument)
     except InputError:
