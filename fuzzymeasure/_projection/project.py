@@ -12,8 +12,8 @@ from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_regression
 from fuzzymeasure._lattice.minimax import isotonic_minimax
 from fuzzymeasure._lattice.subsets import members_of
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._problem import nearest_set_function
 from fuzzymeasure._programs.description import Constraints, read_constraints
+from fuzzymeasure._projection.program import by_program, is_automatic
 from fuzzymeasure._projection.target import MAX_MAGNITUDE, Projection, Target, read_set_function
 from fuzzymeasure._types import FloatArray
 
@@ -59,23 +59,9 @@ def project(
     table = _read_weights(weights, target)
     count, labelled = len(target.function.criteria), read_constraints(constraints)
     order = count if k_additive is None else whole_number("k_additive", k_additive)
-    if order >= count and not labelled and isinstance(solver, str) and solver.lower() == "auto":
+    if order >= count and not labelled and is_automatic(solver):
         return target.result(_by_lattice(target, table), table)
-    return target.result(_by_program(target, table, order, labelled, solver), table)
-
-
-def _by_program(
-    target: Target, weights: FloatArray, order: int, constraints: Constraints, solver: str
-) -> SetFunction:
-    return nearest_set_function(
-        target.function,
-        weights / weights[1:].max(),
-        target.norm,
-        normalized=target.normalized,
-        k_additive=order,
-        constraints=constraints,
-        solver=solver,
-    )
+    return target.result(by_program(target, table, order, labelled, solver), table)
 
 
 def _by_lattice(target: Target, weights: FloatArray) -> SetFunction:
