@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dsyrk
 
-from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose
+from fuzzymeasure._lattice.subsets import subset_sizes
+from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose, zeta_transform
 from fuzzymeasure._types import FloatArray, IntArray
 
 _BLOCK_ENTRIES = 1 << 17  # 1 MB, which stays in the processor's cache
@@ -88,6 +89,11 @@ class SparseDesign(Design):
         corner = (border * weights) @ border.T
         return np.block([[(matrix.T @ weighted).toarray(), side.T], [side, corner]])
 
+    def gram_row_sums(self, weights: FloatArray) -> FloatArray:
+        """Return the row sums of |F|ᵀ·diag(weights)·|F|, a diagonal above the Gram matrix."""
+        sizes = abs(self.matrix)
+        return (weights * sizes.sum(axis=1)) @ sizes
+
     @cached_property
     def _transposed(self) -> sparse.csc_array:
         return self.matrix.T
@@ -117,6 +123,10 @@ class MobiusOfValues(SparseDesign):
 
     def transpose(self, slopes: FloatArray) -> FloatArray:
         return mobius_transpose(np.append(0.0, slopes))[1:]
+
+    def gram_row_sums(self, weights: FloatArray) -> FloatArray:
+        weighted = np.append(0.0, weights) * (2.0 ** subset_sizes(self._count) - 1)
+        return zeta_transform(weighted[::-1])[::-1][1:]
 
 
 class MinTermDesign(Design):

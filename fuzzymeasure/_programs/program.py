@@ -12,7 +12,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._terms.unknowns import Point, Variables
-from fuzzymeasure._types import BoolArray
+from fuzzymeasure._types import BoolArray, FloatArray
 
 
 class Program:
@@ -69,7 +69,11 @@ class Program:
         gains = None
         if self._gains is not None:
             gains = np.maximum(self._gains[1].dual_value, 0.0) @ self._gains[0]
-        kink_slopes = {piece: read() for piece, read in self.variables.kink_slopes.items()}
+        kink_slopes: dict[object, FloatArray] = {
+            piece: self.variables.kink_slopes[piece]() / weight
+            for weight, piece, _ in self.model.summands
+            if piece in self.variables.kink_slopes
+        }
         callbacks = {
             label: float(sum(np.abs(c.dual_variables[0].value).sum() for c in group))
             for label, group in self._callbacks.items()

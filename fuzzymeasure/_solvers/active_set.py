@@ -18,21 +18,6 @@ _DEPENDENT = 1e-10
 _ROUNDING = 1e-14
 
 
-def ridged_cholesky(hessian: FloatArray, damping: float) -> FloatArray:
-    """Return the upper factor of a Hessian whose diagonal is raised until it is definite."""
-    diagonal = np.diag(hessian)
-    ridge = diagonal + 1e-2 * (diagonal.mean() or 1.0)
-    while True:
-        raised = hessian.copy()
-        raised.flat[:: len(raised) + 1] += damping * ridge
-        factor, failed = linalg.lapack.dpotrf(raised.T, overwrite_a=1)
-        if not failed:
-            return factor
-        if damping > 1:
-            raise np.linalg.LinAlgError("The Hessian is not finite.")
-        damping *= 100
-
-
 class ActiveSet:
     """Minimise ½·|factor·d|² + gradient·d, where each row says a·d + slack ≥ 0.
 
@@ -98,20 +83,32 @@ class ActiveSet:
     def solve(self, keep_going: Any) -> int:
         """Bring in violated rows while there are any and `keep_going()`; return how many."""
         skipped: list[int] = []
-        for pivots in range(10 * (len(self._rows) + self._y.size)):
-            if not len(self._rows) or not keep_going():
-                return pivots
+        pivots, refined = 0, False
+        while len(self._rows) and pivots < 10 * sum(self._rows.shape) and keep_going():
             slack = self._rows @ self._y + self._slack
             may_move = np.where(slack < 0, self._duals < self._high, self._duals > self._low)
-            noise = _ROUNDING * np.linalg.norm(self._y) + self._negligible / self._lengths
+            noise = _ROUNDING * np.sqrt(self._y @ self._y) + self._negligible / self._lengths
             violation = np.where(may_move & (np.abs(slack) > noise), np.abs(slack), 0.0)
             violation[self._active + skipped] = 0.0
             row = int(np.argmax(violation))
-            if not violation[row]:
-                return pivots
-            if not self._bring_in(row, float(slack[row])):
-                skipped.append(row)
-        return 0
+            if violation[row]:
+                pivots += 1
+                if not self._bring_in(row, float(slack[row])):
+                    skipped.append(row)
+            elif refined or not self._active:
+                break
+            else:
+                self._tighten(slack[self._active])
+                refined = True
+        return pivots
+
+    def _tighten(self, slack: FloatArray) -> None:
+        """Remove the slack that rounding has left on the active rows."""
+        active, triangle = self._active, self._triangle()
+        along = -dtrsv(triangle, slack, trans=1)
+        self._y = self._y + self._q[:, : len(active)] @ along
+        duals = self._duals[active] + dtrsv(triangle, along)
+        self._duals[active] = np.clip(duals, self._low[active], self._high[active])
 
     def _bring_in(self, row: int, slack: float) -> bool:
         """Move one multiplier until its row is tight or its range ends, releasing what blocks."""

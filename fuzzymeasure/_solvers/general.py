@@ -1,6 +1,8 @@
 """The general path: any model, on any solver that CVXPY knows."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -26,15 +28,26 @@ def installed_solvers() -> list[str]:
 class GeneralSolver(Solver):
     """One of CVXPY's solvers."""
 
-    def __init__(self, name: str = "clarabel") -> None:
+    def __init__(self, name: str = "clarabel", defaults: Mapping[str, Any] | None = None) -> None:
         self.name = name
+        self._defaults = defaults or {}
 
     def declines(self, model: Model) -> str | None:
         # Only compiling tells which cones a model needs.
         return None
 
     def solve(self, model: Model, run: Run) -> Candidate:
-        return Session(model, self.name).solve(run)
+        options = {**self._defaults, **run.options}
+        return Session(model, self.name).solve(replace(run, options=options))
+
+
+def attempts_of(name: str) -> list[Solver]:
+    """Return a solver of CVXPY's, and the same one again with other settings where that helps."""
+    if name != "clarabel":
+        return [GeneralSolver(name)]
+    # At a large scale the duals are so small that Clarabel's regularisation can drown them.
+    sharper = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
+    return [GeneralSolver(), GeneralSolver(name, sharper | {"static_regularization_constant": 1e-11})]
 
 
 class Session:

@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._programs.model import Model
-from fuzzymeasure._programs.multipliers import Multipliers
+from fuzzymeasure._solvers.smooth import Iterate
+from fuzzymeasure._solvers.smoothing import iterates_with_kinks
 from fuzzymeasure._solvers.base import Candidate, Run, Solver
 from fuzzymeasure._terms.fit import Fit, Penalty
 from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
@@ -18,19 +19,11 @@ from fuzzymeasure._terms.pieces import Linear
 from fuzzymeasure._terms.unknowns import Point
 
 
-class Iterate(NamedTuple):
-    """A feasible point, and how far from the optimum the method takes it to be."""
-
-    point: Point
-    multipliers: Multipliers
-    objective: float
-    gap: float
-
-
 class IterativeSolver(Solver):
     """A method of our own for data losses and Möbius penalties."""
 
     max_iterations: int
+    steps_a_round = 30
     safety: float
     """The share of the allowed gap at which it stops."""
 
@@ -38,12 +31,18 @@ class IterativeSolver(Solver):
     def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
         """Yield ever better points, until no progress is possible."""
 
+    def suits(self, model: Model) -> bool:
+        """Tell whether it is likely to be faster, on a model it takes, than those after it."""
+        return True
+
+    def takes_kinks_of(self, fit: Fit) -> bool:
+        """Tell whether `iterates` minimises this fit's kinks itself; the others are rounded."""
+        return isinstance(fit, Penalty)
+
     def declines(self, model: Model) -> str | None:
         for _, piece, name in model.summands:
             constant = isinstance(piece, Linear) and piece.is_constant() and not piece.margin
             built_in = isinstance(piece, Fit) and isinstance(piece.loss, SmoothLoss | KinkedLoss)
-            if built_in and not isinstance(piece, Penalty) and isinstance(piece.loss, KinkedLoss):
-                built_in = False
             if not (built_in or constant or isinstance(piece, Spacing)):
                 return f"it takes the built-in losses and Möbius penalties, not {name}"
         if not any(not isinstance(fit, Penalty) for _, fit in model.fits):
@@ -59,7 +58,11 @@ class IterativeSolver(Solver):
             )
         limit = whole_number("max_iter", run.options.get("max_iter", self.max_iterations))
         converged = False
-        for count, last in enumerate(self.iterates(model, _start(model, run), run)):
+        start = _start(model, run)
+        kinked = [f for _, f in model.fits if isinstance(f.loss, KinkedLoss) and not self.takes_kinks_of(f)]
+        smooth = partial(self.iterates, run=run)
+        iterates = iterates_with_kinks(model, start, kinked, smooth, self.steps_a_round) if kinked else smooth(model, start)
+        for count, last in enumerate(iterates):
             run.advance(last.objective, last.gap)
             converged = last.gap <= self.safety * run.allowed_gap(last.objective)
             if converged or count >= limit or run.seconds_left() <= 0:

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
+from fuzzymeasure._errors import SolverError
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.base import Run
-from fuzzymeasure._solvers.iterative import Iterate
-from fuzzymeasure._solvers.smooth import Expansion
+from fuzzymeasure._solvers.smooth import Expansion, Iterate
 from fuzzymeasure._terms.fit import Penalty
 from fuzzymeasure._terms.losses import KinkedLoss
 from fuzzymeasure._terms.unknowns import Point
@@ -17,6 +18,7 @@ from fuzzymeasure._types import FloatArray
 
 MAX_DENSE_ROW_ENTRIES = 4_000_000
 _LEAST_DAMPING = 1e-11
+_FLATTEST = 1e-6
 _ROUNDING = 1e-14
 
 
@@ -36,6 +38,22 @@ class Subproblem(ABC):
     @abstractmethod
     def multipliers(self, here: Expansion) -> Multipliers:
         """Return the best multipliers known for `here`."""
+
+    def factor(self, hessian: FloatArray, here: Expansion, damping: float) -> FloatArray:
+        """Return the upper Cholesky factor of a Hessian whose diagonal is raised to be definite."""
+        diagonal = np.diag(hessian)
+        # Where the model is linear, this keeps the step, and so its rounding, within bounds.
+        steepness = np.abs(here.gradient).max() + self.lasso
+        floor = _FLATTEST * steepness / (1 + np.abs(here.point.stacked).max())
+        ridge = diagonal + (1e-2 * diagonal.mean() + floor / _LEAST_DAMPING or 1.0)
+        while damping < 1e3:
+            raised = hessian.copy()
+            raised.flat[:: len(raised) + 1] += damping * ridge
+            factor, failed = dpotrf(raised.T, overwrite_a=1)
+            if not failed and np.isfinite(factor[-1, -1]):
+                return factor
+            damping *= 100
+        raise SolverError("The curvature is not finite. Bring the data to a moderate scale.")
 
     def has_time(self) -> bool:
         return self.run.seconds_left() > 0

@@ -14,11 +14,11 @@ from scipy import linalg, optimize, sparse
 from fuzzymeasure._coordinates.coefficients import MobiusCoordinates
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
-from fuzzymeasure._solvers.active_set import ActiveSet, ridged_cholesky
+from fuzzymeasure._solvers.active_set import ActiveSet
 from fuzzymeasure._solvers.base import Run
-from fuzzymeasure._solvers.iterative import Iterate, IterativeSolver
+from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
-from fuzzymeasure._solvers.smooth import Expansion
+from fuzzymeasure._solvers.smooth import Expansion, Iterate
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -96,19 +96,20 @@ class _RaySubproblem(Subproblem):
         chosen = self._choose(here, weights)
         rays, offsets = _Rays(self._coordinates, chosen), here.point.offsets
         slopes = self._slopes(here.gradient[: self._size])[chosen]
-        gradient = np.append(slopes, here.gradient[self._size :])
-        start = np.append(weights[chosen], offsets)
-        hessian = here.hessian(rays)
+        # With the offsets first, the trailing block of the factor has them eliminated.
+        gradient = np.append(here.gradient[self._size :], slopes)
+        start = np.append(offsets, weights[chosen])
+        factor = self.factor(np.roll(here.hessian(rays), offsets.size, (0, 1)), here, damping)
         if len(self.rows) > 1:
-            best = self._within_rows(here, rays, chosen, hessian, gradient, start, damping)
+            best = self._within_rows(here, rays, factor, gradient, start)
         else:
-            best = self._nonnegative(hessian, gradient, start, damping)
-        return np.append(rays.matrix @ np.maximum(best[: chosen.size], 0.0), best[chosen.size :])
+            best = self._nonnegative(factor, gradient, start)
+        return np.append(rays.matrix @ np.maximum(best[offsets.size :], 0.0), best[: offsets.size])
 
     def _weights(self, scaled: FloatArray) -> FloatArray:
         pairs = scaled[self._coordinates.count :]
-        singles = self._coordinates.smallest_gains(scaled)
-        return np.maximum(np.concatenate([singles, pairs, -pairs]), 0.0)
+        weights = np.concatenate([self._coordinates.smallest_gains(scaled), pairs, -pairs])
+        return np.where(weights > 1e-14 * weights.max(), weights, 0.0)
 
     def _slopes(self, gradient: FloatArray) -> FloatArray:
         return self._coordinates.slopes_of_rays(gradient) + self.lasso * self._lengths
@@ -119,25 +120,26 @@ class _RaySubproblem(Subproblem):
     def _choose(self, here: Expansion, weights: FloatArray) -> IntArray:
         """Return the rays in use, and those along which the objective falls fastest."""
         chosen = (weights > 0) | self._kept
-        if chosen.size <= _FEWEST_NEW_RAYS:
+        if chosen.size <= _FEWEST_NEW_RAYS and not self.lasso:
             return np.arange(chosen.size)
         slopes = self._slopes(self._reduced_gradient(here))
         if self.model.scale is not None:
             slopes -= slopes @ weights / weights.sum()
+        # A pair's min and max add up to its singles, so one of the two keeps the rays independent.
+        minima, maxima = slice(self._coordinates.count, self._size), slice(self._size, None)
+        flatter = slopes[minima] > slopes[maxima]
+        barred = chosen.copy()
+        barred[minima] |= chosen[maxima] | flatter
+        barred[maxima] |= chosen[minima] | ~flatter
+        open_rays = np.flatnonzero(~barred)
         most = max(_FEWEST_NEW_RAYS, int(chosen.sum()) // 2)
-        steepest = np.argpartition(np.where(chosen, np.inf, slopes), most)[:most]
-        chosen[steepest] = True
+        chosen[open_rays[np.argsort(slopes[open_rays])[:most]]] = True
         return np.flatnonzero(chosen)
 
-    def _nonnegative(
-        self, hessian: FloatArray, gradient: FloatArray, start: FloatArray, damping: float
-    ) -> FloatArray:
+    def _nonnegative(self, factor: FloatArray, gradient: FloatArray, start: FloatArray) -> FloatArray:
         """Minimise the model by non-negative least squares."""
-        # With the offsets first, the trailing block of the factor has them eliminated.
         free = self.model.offset_count
-        order = np.roll(np.arange(start.size), free)
-        factor = ridged_cholesky(hessian[np.ix_(order, order)], damping)
-        aim = factor @ start[order] - linalg.blas.dtrsv(factor, gradient[order], trans=1)
+        aim = factor @ start - linalg.blas.dtrsv(factor, gradient, trans=1)
         matrix, rest, scale = factor[free:, free:], aim[free:], self.model.scale
         if scale is None:
             weights = optimize.nnls(matrix, rest, maxiter=30 * rest.size)[0]
@@ -151,28 +153,21 @@ class _RaySubproblem(Subproblem):
         if not free:
             return weights
         left = aim[:free] - factor[:free, free:] @ weights
-        return np.append(weights, linalg.blas.dtrsv(factor[:free, :free], left))
+        return np.append(linalg.blas.dtrsv(factor[:free, :free], left), weights)
 
     def _within_rows(
-        self,
-        here: Expansion,
-        rays: _Rays,
-        chosen: IntArray,
-        hessian: FloatArray,
-        gradient: FloatArray,
-        start: FloatArray,
-        damping: float,
+        self, here: Expansion, rays: _Rays, factor: FloatArray, gradient: FloatArray, start: FloatArray
     ) -> FloatArray:
         """Minimise the model under the declared constraints too."""
-        negligible = 1e-14 * here.point.scale
-        program = ActiveSet(ridged_cholesky(hessian, damping), gradient, negligible)
-        rows = np.hstack([self.rows[:, : self._size] @ rays.matrix, self.rows[:, self._size :]])
+        free = self.model.offset_count
+        program = ActiveSet(factor, gradient, 1e-14 * here.point.scale)
+        rows = np.hstack([self.rows[:, self._size :], self.rows[:, : self._size] @ rays.matrix])
         program.add(rows, self.slack(here.point), self.low, np.inf)
-        program.add(np.eye(chosen.size, start.size), start[: chosen.size], 0.0, np.inf)
-        guess = np.append(self.row_multipliers, start[: chosen.size] == 0)
+        program.add(np.eye(start.size)[free:], start[free:], 0.0, np.inf)
+        guess = np.append(self.row_multipliers, start[free:] == 0)
         program.start_from(guess, np.zeros(guess.size, dtype=np.bool_))
         program.solve(self.has_time)
         self.row_multipliers, signs = np.split(program.multipliers, [len(rows)])
         best = start + program.step
-        best[: chosen.size][signs > 0] = 0.0
+        best[free:][signs > 0] = 0.0
         return best

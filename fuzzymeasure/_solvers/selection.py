@@ -6,29 +6,34 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import list_names, suggestion
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._solvers.base import NotInstalledError, Solver, UnsupportedError
-from fuzzymeasure._solvers.general import GeneralSolver, installed_solvers
+from fuzzymeasure._solvers.general import attempts_of, installed_solvers
+from fuzzymeasure._solvers.projected_gradient import ProjectedGradientSolver
 from fuzzymeasure._solvers.rays import RaySolver
 from fuzzymeasure._solvers.working_set import WorkingSetSolver
 
-SPECIALISED: tuple[Solver, ...] = (RaySolver(), WorkingSetSolver())
+SPECIALISED = (RaySolver(), ProjectedGradientSolver(), WorkingSetSolver())
+"""Our solvers, in the order in which "auto" considers them."""
 
 
 def solvers_for(model: Model, name: Any) -> list[Solver]:
-    """Return the solvers to try in turn: exactly one, unless the name is "auto"."""
+    """Return the attempts to make in turn. Only "auto" turns from one solver to another."""
     if not isinstance(name, str):
         raise InputError(f'solver must be a name, such as "auto" or "clarabel"; got {name!r}.')
     name = name.lower()
     if name == "auto":
-        suited = [solver for solver in SPECIALISED if solver.declines(model) is None]
-        return [*suited[:1], GeneralSolver()]
-    known = {s.name: s for s in (*SPECIALISED, *map(GeneralSolver, installed_solvers()))}
-    if name not in known:
+        suited = [s for s in SPECIALISED if s.declines(model) is None and s.suits(model)]
+        return [*suited[:1], *attempts_of("clarabel")]
+    if name in installed_solvers():
+        return attempts_of(name)
+    ours = {solver.name: solver for solver in SPECIALISED}
+    if name not in ours:
+        known = ["auto", *ours, *installed_solvers()]
         raise NotInstalledError(
             f"The solver {name!r} is not installed.{suggestion(name, known)} "
-            f"Install it, or use one of {list_names(['auto', *known])}."
+            f"Install it, or use one of {list_names(known)}."
         )
-    if (reason := known[name].declines(model)) is not None:
+    if (reason := ours[name].declines(model)) is not None:
         raise UnsupportedError(
             f'The solver {name!r} cannot take this problem: {reason}. Use solver="auto".'
         )
-    return [known[name]]
+    return [ours[name]]

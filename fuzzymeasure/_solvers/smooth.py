@@ -1,6 +1,7 @@
 """The objective of a specialised solver around a point: a smooth part, and the L1 penalty."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from fuzzymeasure._terms.losses import SmoothLoss
 from fuzzymeasure._terms.pieces import Tangent
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray
+
+
+class Iterate(NamedTuple):
+    """A feasible point, and how far from the optimum the method takes it to be."""
+
+    point: Point
+    multipliers: Multipliers
+    objective: float
+    gap: float
 
 
 class Expansion:

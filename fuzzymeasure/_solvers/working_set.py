@@ -8,18 +8,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fuzzymeasure._coordinates.values import ValueCoordinates
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
-from fuzzymeasure._solvers.active_set import ActiveSet, ridged_cholesky
+from fuzzymeasure._solvers.active_set import ActiveSet
 from fuzzymeasure._solvers.base import Run
-from fuzzymeasure._solvers.iterative import Iterate, IterativeSolver
+from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
-from fuzzymeasure._solvers.smooth import Expansion
-from fuzzymeasure._terms.losses import Squared
+from fuzzymeasure._solvers.smooth import Expansion, Iterate
+from fuzzymeasure._terms.losses import KinkedLoss, Squared
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray
 
 MAX_WORKING_SET_SIZE = 5_100
+_MOST_ROUNDS = 300
 
 
 class WorkingSetSolver(IterativeSolver):
@@ -33,6 +35,11 @@ class WorkingSetSolver(IterativeSolver):
         if len(model.rows) * model.coordinates.size > MAX_DENSE_ROW_ENTRIES:
             return "the constraints have too many rows"
         return super().declines(model)
+
+    def suits(self, model: Model) -> bool:
+        # On value variables, a program with kinks in its loss stays sparse enough for Clarabel.
+        kinked = any(isinstance(f.loss, KinkedLoss) and not self.takes_kinks_of(f) for _, f in model.fits)
+        return not (kinked and isinstance(model.coordinates, ValueCoordinates))
 
     def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
         return newton_iterates(start, _RowSubproblem(model, run, start))
@@ -58,7 +65,7 @@ class _RowSubproblem(Subproblem):
 
     def minimiser(self, here: Expansion, damping: float) -> FloatArray:
         point = here.point
-        factor = ridged_cholesky(self._hessian(here), damping)
+        factor = self.factor(self._hessian(here), here, damping)
         program = ActiveSet(factor, here.gradient, 1e-14 * point.scale)
         program.add(self.rows, self.slack(point), self.low, np.inf)
         program.add(self._mobius, self._mobius @ point.stacked, -self.lasso, self.lasso)
@@ -72,7 +79,7 @@ class _RowSubproblem(Subproblem):
         program.start_from(guess, at_bound)
         program.solve(self.has_time)
         gains = [self._gains]
-        while self.model.monotone:
+        for _ in range(_MOST_ROUNDS if self.model.monotone else 0):
             scaled = (point.stacked + program.step)[: self._size]
             slack = 1e-13 * np.abs(scaled).max()
             violated = self._padded(self.model.coordinates.violated_gains(scaled, slack).toarray())

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from fuzzymeasure._coordinates.designs import Design, Directions
+from fuzzymeasure._coordinates.designs import Design, Directions, SparseDesign
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._terms.losses import CustomLoss, KinkedLoss, Loss, SmoothLoss, Squared
 from fuzzymeasure._terms.pieces import Piece, Tangent
@@ -31,7 +31,7 @@ class Fit(Piece):
 
     @property
     def nonnegative(self) -> bool:  # type: ignore[override]
-        return not isinstance(self.loss, CustomLoss)
+        return self.loss.nonnegative
 
     def scores(self, scaled: FloatArray, offsets: FloatArray) -> FloatArray:
         integrals = self.design.apply(scaled)
@@ -55,6 +55,12 @@ class Fit(Piece):
     ) -> FloatArray:
         """Turn the curvatures of the rows' losses into the Hessian in `Point.stacked`."""
         return self.design.gram(self.weights * curvatures, self._border(offset_count), directions)
+
+    def hessian_row_sums(self, curvatures: FloatArray, offset_count: int) -> FloatArray:
+        """Return a diagonal that bounds the Hessian from above."""
+        assert isinstance(self.design, SparseDesign)
+        weights = self.weights * curvatures
+        return np.append(self.design.gram_row_sums(weights), -self._border(offset_count) @ weights)
 
     def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent | None:
         scores = self.scores(point.scaled, point.offsets)
@@ -113,7 +119,7 @@ class Fit(Piece):
     ) -> cp.Expression:
         left, right = loss.slope_range(self.targets)
         above, below = cp.Variable(self.targets.size), cp.Variable(self.targets.size)
-        split = scores - self.targets == above - below
+        split = scores - above + below == self.targets
         variables.constraints += [split, above >= 0, below >= 0]
         variables.kink_slopes[self] = lambda: split.dual_value / self.weights
         return (self.weights * right) @ above - (self.weights * left) @ below

@@ -20,6 +20,7 @@ class Loss(Immutable, ABC):
 
     name: str
     labels = False
+    nonnegative = True
 
     @abstractmethod
     def _total(self, scores: FloatArray, targets: FloatArray, weights: FloatArray) -> float:
@@ -132,6 +133,7 @@ class CustomLoss(Loss):
     """
 
     _function: Callable[[Any, FloatArray], Any]
+    nonnegative = False
 
     def __init__(self, f: Callable[[Any, FloatArray], Any], labels: bool = False) -> None:
         name = callback_name("CustomLoss", f)

@@ -49,7 +49,7 @@ class Variables:
     margin: cp.Expression | float = 0.0
     constraints: list[cp.Constraint] = field(default_factory=list)
     kink_slopes: dict[object, Callable[[], FloatArray]] = field(default_factory=dict)
-    """For each piece with kinks, how to read its slopes from the duals once they are known."""
+    """For each piece with kinks, how to read its weighted slopes from the duals."""
 
     @classmethod
     def fixed_at(cls, point: Point) -> "Variables":
