@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._errors import InfeasibleError, warn
-from fuzzymeasure._lattice.closures import pinned, upper_closure
+from fuzzymeasure._lattice.closures import pinned, unpinned, upper_closure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import ROUNDING
 from fuzzymeasure._problem import nearest_set_function
@@ -20,6 +20,9 @@ from fuzzymeasure._terms.term import Atom
 from fuzzymeasure._types import FloatArray
 
 _PLAIN_MAGNITUDES = (1e-2, 1e3)
+"""Values of these sizes go to the solver as they are."""
+
+_MOST_CRITERIA_FOR_DENSE_SIMPLEX = 9
 
 
 def by_program(
@@ -34,12 +37,16 @@ def by_program(
     rules = Description.read(criteria, order, None, constraints).model()
     unit = 1.0 if target.normalized else _unit(target.values, rules)
     bounded = pinned(target.values, pin_full=target.normalized)
-    # Under norm 1, clipping the input changes the distance of every candidate alike.
-    values = (bounded if target.norm == 1 else np.append(0.0, target.values[1:])) / unit
+    # No optimum is lost by pinning the input or, under norm 1, by clipping it.
+    values = bounded / unit
+    if target.norm != 1:
+        free = unpinned(pin_full=target.normalized)
+        values[free] = target.values[free] / unit
     farthest = max(1.0, np.abs(values).max() / _PLAIN_MAGNITUDES[1])
     if is_automatic(solver) and target.norm != 2:
-        # These are linear programs, which the simplex method solves to rounding.
-        solver = "clarabel" if rules.callbacks else "highs"
+        # The simplex method solves a linear program to rounding, but is slow on many dense rows.
+        dense = 2 < order < len(criteria) and len(criteria) > _MOST_CRITERIA_FOR_DENSE_SIMPLEX
+        solver = "clarabel" if rules.callbacks or dense else "highs"
     try:
         nearest = nearest_set_function(
             SetFunction._from_table(criteria, values),

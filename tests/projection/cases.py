@@ -69,7 +69,8 @@ def least_distance(values, norm, onto, weights=1.0, k=None, more=lambda x: []):
     rules += [x[-1] == 1] if onto == "normalized" else []
     rules += [brute_force.mobius(x, s) == 0 for s in brute_force.subsets(m) if len(s) > (k or m)]
     scaled = cp.multiply(np.sqrt(weights) if norm == 2 else weights, x - values)
-    return cp.Problem(cp.Minimize(cp.norm(scaled, norm)), rules).solve(solver="CLARABEL")
+    problem = cp.Problem(cp.Minimize(cp.norm(scaled, norm)), rules)
+    return problem.solve(solver="CLARABEL", tol_gap_rel=1e-9, tol_gap_abs=1e-9, tol_feas=1e-9)
 
 
 def assert_valid(result, onto):
