@@ -11,7 +11,14 @@ from fuzzymeasure._errors import (
     SolverError,
     UnboundedError,
 )
+from fuzzymeasure._learning.bootstrap import BootstrapIntervals, bootstrap
+from fuzzymeasure._learning.classifier import ChoquetClassifier
+from fuzzymeasure._learning.classifier_cv import ChoquetClassifierCV
+from fuzzymeasure._learning.complexity import covering_k, vc_bounds
 from fuzzymeasure._learning.kernel import choquet_kernel
+from fuzzymeasure._learning.ordinal import ChoquetOrdinalClassifier
+from fuzzymeasure._learning.regressor import ChoquetRegressor
+from fuzzymeasure._learning.scaler import CriteriaScaler
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._problem import Problem
@@ -46,8 +53,14 @@ from fuzzymeasure._terms.structure import (
 from fuzzymeasure._terms.term import Term
 
 __all__ = [
+    "BootstrapIntervals",
     "Choquet",
+    "ChoquetClassifier",
+    "ChoquetClassifierCV",
+    "ChoquetOrdinalClassifier",
+    "ChoquetRegressor",
     "Constraint",
+    "CriteriaScaler",
     "CustomConstraint",
     "CustomLoss",
     "CustomTerm",
@@ -86,8 +99,11 @@ __all__ = [
     "UnboundedError",
     "Value",
     "Variance",
+    "bootstrap",
     "choquet_kernel",
+    "covering_k",
     "plot",
     "project",
     "repair",
+    "vc_bounds",
 ]

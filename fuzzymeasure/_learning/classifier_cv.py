@@ -1,0 +1,191 @@
+"""`ChoquetClassifierCV`: a classifier that chooses its own k, penalty weight and scaling."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from fuzzymeasure._errors import InfeasibleError, InputError
+from fuzzymeasure._inputs.arguments import flag
+from fuzzymeasure._inputs.tables import match_rows, read_weights
+from fuzzymeasure._learning.base import scale_sample
+from fuzzymeasure._learning.classifier import BinaryClassifier
+from fuzzymeasure._learning.complexity import coefficient_count
+from fuzzymeasure._learning.fitting import fit_model
+from fuzzymeasure._learning.folds import Fold, make_folds
+from fuzzymeasure._learning.samples import Sample
+from fuzzymeasure._learning.settings import PerRow, Settings, read_generator
+from fuzzymeasure._types import Data, FloatArray
+
+_ALPHAS = (PerRow(0.1), PerRow(0.01), PerRow(0.001))
+_MAX_PAIRED_CRITERIA = 40
+_MAX_CLIMBED_COEFFICIENTS = 130
+_TIE = 1e-6
+
+
+class ChoquetClassifierCV(BinaryClassifier):
+    """A `ChoquetClassifier` whose k, penalty weight and scaling have the least held-out loss.
+
+    The result is still one fuzzy measure over monotone utilities, refitted on all rows. Scalings
+    and directions are found anew within each fold.
+
+    Args:
+        k_additive: The values to try, or one. "adaptive" tries 1 and, on up to 40 criteria, 2.
+            While the largest k wins, it goes on to the next, up to 130 coefficients.
+        alpha: The values to try, or one. "adaptive" tries 0.1, 0.01 and 0.001, each divided by
+            the total sample weight.
+        scaling: The values to try, or one.
+        cv: A number of stratified folds, a scikit-learn splitter, or (train, test) row numbers.
+        n_jobs: The number of joblib workers.
+        random_state: The seed of the folds, when `cv` is a number.
+        verbose: Whether to show a progress bar.
+
+    The other arguments, and what each value means, are as for `ChoquetClassifier`.
+
+    Attributes:
+        cv_results_: One row a candidate, in the order tried: its `scaling`, `k_additive` and
+            `alpha`, and its mean held-out `loss` and `error`. Those are NaN where no measure meets
+            the constraints.
+        best_params_: The winner, as arguments of `ChoquetClassifier`.
+
+    The other fitted attributes are those of `ChoquetClassifier`.
+    """
+
+    def __init__(
+        self,
+        k_additive: Any = "adaptive",
+        *,
+        loss: Any = "logistic",
+        penalty: str | None = "l2",
+        alpha: Any = "adaptive",
+        scaling: Any = ("rank", "minmax", "learned"),
+        directions: Any = "auto",
+        constraints: Any = None,
+        threshold_bounds: tuple[float, float] | None = None,
+        class_weight: Any = None,
+        relaxation: str | None = None,
+        pos_label: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        solver: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.k_additive = k_additive
+        self.loss = loss
+        self.penalty = penalty
+        self.alpha = alpha
+        self.scaling = scaling
+        self.directions = directions
+        self.constraints = constraints
+        self.threshold_bounds = threshold_bounds
+        self.class_weight = class_weight
+        self.relaxation = relaxation
+        self.pos_label = pos_label
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.solver = solver
+        self.verbose = verbose
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Cross-validate the candidates, and fit the best on all rows.
+
+        The arguments are as for `ChoquetClassifier.fit`.
+        """
+        sample = self._read(X, y, sample_weight)
+        count = len(sample.columns.names)
+        first_ks = range(1, 3 if 2 <= count <= _MAX_PAIRED_CRITERIA else 2)
+        scalings = _grid("scaling", self.scaling)
+        ks = _grid("k_additive", self.k_additive, first_ks)
+        paths = [self._path(sample, scaling, ks) for scaling in scalings]
+        given = read_weights(match_rows(sample_weight, X, "sample_weight"), len(sample.weights))
+        folds = make_folds(self.cv, sample, given, read_generator(self.random_state))
+
+        tried = self._held_out(sample, folds, paths)
+        if _is_adaptive(self.k_additive):
+            for k in range(3, count + 1):
+                best = _best(tried)
+                worth_it = np.isnan(tried[best][0]) or best.k_additive == k - 1
+                if not worth_it or coefficient_count(count, k) > _MAX_CLIMBED_COEFFICIENTS:
+                    break
+                tried |= self._held_out(sample, folds, [self._path(sample, best.scaling, [k])])
+
+        # If no candidate can meet the constraints, this fit is the one that says why.
+        self._finish(sample, best := _best(tried))
+        total = float(sample.weights.sum())
+        self.best_params_ = _arguments(best, total)
+        self.cv_results_ = pd.DataFrame(
+            _arguments(candidate, total) | {"loss": loss, "error": error}
+            for candidate, (loss, error) in tried.items()
+        )
+        return self
+
+    def _path(self, sample: Sample, scaling: Any, ks: Iterable[Any]) -> list[Settings]:
+        """Return the candidates of one scaling, each a good warm start for the next."""
+        alphas = _grid("alpha", self.alpha, _ALPHAS)
+        return [
+            self._read_settings(sample, scaling=scaling, k_additive=k, alpha=alpha, verbose=False)
+            for k in ks
+            for alpha in (alphas[:1] if self.penalty is None else alphas)
+        ]
+
+    def _held_out(
+        self, sample: Sample, folds: list[Fold], paths: list[list[Settings]]
+    ) -> dict[Settings, FloatArray]:
+        """Return each candidate's mean loss and error over all held-out rows."""
+        tasks = [delayed(_test_path)(sample, fold, path) for path in paths for fold in folds]
+        results = Parallel(self.n_jobs, return_as="generator")(tasks)
+        quiet = not flag("verbose", self.verbose)
+        sums = list(results if quiet else tqdm(results, "Cross-validating", len(tasks)))
+        means = np.reshape(sums, (len(paths), len(folds), -1, 2)).sum(axis=1)
+        means /= sum(fold.test.sum() for fold in folds)
+        candidates = [candidate for path in paths for candidate in path]
+        return dict(zip(candidates, means.reshape(-1, 2), strict=True))
+
+
+def _test_path(sample: Sample, fold: Fold, path: list[Settings]) -> FloatArray:
+    """Return the summed loss and error on one fold, for candidates that share a scaling."""
+    scaler, training = scale_sample(sample.weighted(fold.train), path[0])
+    test = sample.weighted(fold.test)
+    utilities = scaler._utilities(test.values)
+    sums, start = np.full((len(path), 2), np.nan), None
+    for place, candidate in enumerate(path):
+        try:
+            model = fit_model(training, candidate, start)
+        except InfeasibleError:
+            continue
+        start = model.start
+        scores = model.scale * model.integrals(utilities) + model.intercepts
+        loss = candidate.loss._total(scores, test.targets, test.weights)
+        sums[place] = loss, test.weights @ ((scores > 0) != (test.targets > 0))
+    return sums
+
+
+def _best(tried: dict[Settings, FloatArray]) -> Settings:
+    """Return the first candidate with the least loss; the last one if none has a loss."""
+    losses = np.array([loss for loss, _ in tried.values()])
+    if np.isnan(losses).all():
+        return list(tried)[-1]
+    return list(tried)[int(np.argmax(losses <= np.nanmin(losses) + _TIE))]
+
+
+def _arguments(candidate: Settings, total_weight: float) -> dict[str, Any]:
+    alpha = candidate.mean_alpha(total_weight)
+    return {"scaling": candidate.scaling, "k_additive": candidate.k_additive, "alpha": alpha}
+
+
+def _is_adaptive(value: Any) -> bool:
+    return isinstance(value, str) and value == "adaptive"
+
+
+def _grid(argument: str, value: Any, adaptive: Iterable[Any] | None = None) -> list[Any]:
+    if adaptive is not None and _is_adaptive(value):
+        return list(adaptive)
+    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise InputError(f"{argument} is empty; give at least one value to try.")
+    return values

@@ -1,0 +1,103 @@
+"""How rich a k-additive model is, and how rich the data allow it to be."""
+
+from collections.abc import Iterator
+from itertools import chain, combinations, islice
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from fuzzymeasure._errors import InputError, SizeLimitError
+from fuzzymeasure._inputs.arguments import finite_number, whole_number
+from fuzzymeasure._inputs.criteria import read_criteria
+from fuzzymeasure._inputs.tables import match_rows, read_table, read_weights
+from fuzzymeasure._types import Data, FloatArray, Members
+
+MAX_COVERED_CRITERIA = 14
+_CHUNK_ENTRIES = 1 << 16
+_ROUNDING = 1e-12
+
+
+def coefficient_count(count: int, k: int) -> int:
+    """Return the number of Möbius coefficients of a k-additive measure on `count` criteria."""
+    return sum(comb(count, size) for size in range(1, min(k, count) + 1))
+
+
+def vc_bounds(criteria: Any, k_additive: int | None = None) -> tuple[int, int]:
+    """Return bounds (low, high) on the VC dimension of the classifiers C(x) ≥ β.
+
+    The indicator rows of all sets of min(k, ⌊m/2⌋) criteria can be shattered, and the classifiers
+    are linear in their Möbius coefficients.
+
+    Args:
+        criteria: The names of the criteria, or their count m.
+        k_additive: The k of the measures; None for any measure.
+    """
+    count = len(read_criteria(criteria))
+    k = count if k_additive is None else whole_number("k_additive", k_additive)
+    return comb(count, min(k, count // 2)), coefficient_count(count, k) + 1
+
+
+def covering_k(
+    X: Data, *, epsilon: float = 0.1, delta: float = 0.1, sample_weight: Data = None
+) -> int:
+    """Return the least k for which the sets of at most k criteria cover every set: the ε-δ rule.
+
+    A set A covers B when min_{i∈A} x_i and min_{i∈B} x_i differ by less than ε, or not at all, on
+    at least 1 − δ of the rows. It is a heuristic: a monotone measure may still need a larger k.
+
+    Args:
+        X: Utilities on one scale, such as those of `CriteriaScaler`.
+        epsilon: The difference ε that is overlooked.
+        delta: The share δ of the rows that may differ by more.
+        sample_weight: One weight a row.
+    """
+    rows = read_table(X, "X").values
+    if not len(rows):
+        raise InputError("X has no rows.")
+    weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(rows))
+    epsilon = finite_number("epsilon", epsilon, at_least=0)
+    if finite_number("delta", delta, at_least=0) >= 1:
+        raise InputError(f"delta is a share of the rows, and must be below 1; got {delta!r}.")
+    count = rows.shape[1]
+    require_coverable(count)
+    columns, shares = np.ascontiguousarray(rows.T), weights / weights.sum()
+    k = 1
+    for size in range(count, 1, -1):  # the largest sets are the likeliest to raise k
+        for members in combinations(range(count), size):
+            while k < size and not _is_covered(members, k, columns, shares, epsilon, delta):
+                k += 1
+    return k
+
+
+def require_coverable(count: int) -> None:
+    """Refuse the ε-δ rule on more criteria than it can look through."""
+    if count > MAX_COVERED_CRITERIA:
+        raise SizeLimitError(
+            f"The ε-δ rule looks at all 2^{count} sets of criteria; the limit is "
+            f"{MAX_COVERED_CRITERIA} criteria. Give k_additive as a number, or cross-validate it."
+        )
+
+
+def _is_covered(
+    members: Members, k: int, columns: FloatArray, shares: FloatArray, epsilon: float, delta: float
+) -> bool:
+    inside = columns[list(members)]
+    term = inside.min(axis=0)
+    # Utilities on a grid often differ by ε exactly, and rounding must not decide those.
+    reach = max(epsilon - _ROUNDING, _ROUNDING)
+    # A criterion that is too often far below the term is in no cover of it.
+    usable = np.flatnonzero((columns <= term - reach) @ shares <= delta + _ROUNDING)
+    usable = usable[np.argsort((columns[usable] >= term + reach) @ shares, kind="stable")]
+    for sets in _sets_in_chunks(usable.tolist(), k, max(1, _CHUNK_ENTRIES // (k * len(term)))):
+        apart = np.abs(columns[sets].min(axis=1) - term) >= reach
+        if (apart @ shares <= delta + _ROUNDING).any():
+            return True
+    return False
+
+
+def _sets_in_chunks(items: list[int], k: int, step: int) -> Iterator[np.ndarray]:
+    """Yield the sets of k items down to 1, padded to k by repeating a member."""
+    sets = chain.from_iterable(combinations(items, size) for size in range(k, 0, -1))
+    while chunk := [members + members[:1] * (k - len(members)) for members in islice(sets, step)]:
+        yield np.array(chunk)

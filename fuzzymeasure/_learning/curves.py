@@ -1,0 +1,87 @@
+"""Monotone curves from a criterion's raw values to utilities in [0, 1]."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzymeasure._types import FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The utilities at increasing `knots`: linear between them, and constant beyond them."""
+
+    knots: FloatArray
+    utilities: FloatArray
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        return np.interp(values, self.knots, self.utilities)
+
+    def mirrored(self) -> "Curve":
+        """Return the curve 1 − u. That of a constant criterion stays 0."""
+        return Curve(self.knots, 1 - self.utilities) if len(self.knots) > 1 else self
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(Curve):
+    """The utility of the nearest knot that is no better than the value; 0 if there is none."""
+
+    increasing: bool
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        if self.increasing:
+            return np.append(0.0, self.utilities)[np.searchsorted(self.knots, values, "right")]
+        return np.append(self.utilities, 0.0)[np.searchsorted(self.knots, values, "left")]
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The distinct values of a column, increasing, and the weight of the rows at each.
+
+    Every curve of a constant column is 0. Any other constant would lend min(x, constant) to the
+    other criteria as a feature, and so give importance to a column that tells nothing.
+    """
+
+    values: FloatArray
+    weights: FloatArray
+    of_row: np.ndarray
+
+    @classmethod
+    def of(cls, column: FloatArray, weights: FloatArray) -> "Levels":
+        values, of_row = np.unique(column, return_inverse=True)
+        return cls(values, np.bincount(of_row, weights), of_row)
+
+    def mid_ranks(self) -> Curve:
+        """Return the weight below each value plus half its own, stretched to [0, 1]."""
+        steps = self.weights[1:] + self.weights[:-1]
+        return Curve(self.values, stretched(np.append(0.0, np.cumsum(steps))))
+
+    def row_ranks(self) -> FloatArray:
+        """Return the stretched mid-rank of each row."""
+        return self.mid_ranks().utilities[self.of_row]
+
+    def min_max(self) -> Curve:
+        ends = np.unique(self.values[[0, -1]])
+        return Curve(ends, stretched(ends))
+
+    def ecdf(self, increasing: bool) -> Curve:
+        """Return the share of the rows that are no better than each value."""
+        if len(self.values) == 1:
+            return self.mid_ranks()
+        forwards = slice(None, None, 1 if increasing else -1)
+        no_better = np.cumsum(self.weights[forwards])
+        return Steps(self.values, (no_better / no_better[-1])[forwards], increasing)
+
+
+def stretched(increasing: FloatArray) -> FloatArray:
+    """Return the numbers moved linearly onto [0, 1]; all 0 if they are equal."""
+    return (increasing - increasing[0]) / ((increasing[-1] - increasing[0]) or 1.0)
+
+
+def utilities_of(curves: Sequence[Curve], values: FloatArray) -> FloatArray:
+    """Return the utilities of rows, given one curve a column."""
+    utilities = np.empty(values.shape, order="F")
+    for place, curve in enumerate(curves):
+        utilities[:, place] = curve(values[:, place])
+    return utilities

@@ -1,0 +1,123 @@
+"""An estimator's arguments, checked before any work is done."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fuzzymeasure._coordinates.limits import check_size
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
+from fuzzymeasure._lattice.subsets import require_table
+from fuzzymeasure._learning.complexity import require_coverable
+from fuzzymeasure._learning.scaler import SCALINGS
+from fuzzymeasure._projection.repair import METHODS
+from fuzzymeasure._terms.losses import Loss, read_loss
+
+PROJECTION_NORMS: dict[str, Any] = {"l1": 1, "l2": 2, "linf": "inf"}
+
+
+@dataclass(frozen=True)
+class PerRow:
+    """A penalty weight against the summed loss, which against the mean loss is weight / n."""
+
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """What to fit. `k_additive` is "auto" or at most the number of criteria."""
+
+    loss: Loss
+    scaling: str | None
+    directions: Any
+    k_additive: int | str
+    penalty: str | None
+    alpha: float | PerRow
+    constraints: Any
+    threshold_bounds: Any
+    relaxation: str | None
+    solver: Any
+    verbose: Any
+
+    def mean_alpha(self, total_weight: float) -> float:
+        """Return the penalty's weight against the mean loss."""
+        if self.penalty is None:
+            return 0.0
+        return self.alpha.weight / total_weight if isinstance(self.alpha, PerRow) else self.alpha
+
+
+def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Settings:
+    """Check the arguments of an estimator of classes (`labels`) or amounts on `count` criteria."""
+    loss = read_loss(arguments.get("loss", "logistic"))
+    if loss.labels != labels:
+        wanted = "'logistic', 'hinge'" if labels else "'squared', 'absolute'"
+        raise InputError(
+            f"loss must be {wanted} or a CustomLoss with labels={labels}; got {loss!r}."
+        )
+    has_threshold = "threshold_bounds" in arguments
+    penalties = ("l2", "l1", "paper", None) if has_threshold else ("l2", "l1", None)
+    penalty = one_of("penalty", arguments["penalty"], penalties)
+    bounds = arguments.get("threshold_bounds")
+    settings = Settings(
+        loss=loss,
+        scaling=one_of("scaling", arguments["scaling"], SCALINGS),
+        directions=arguments["directions"],
+        k_additive=_read_k(arguments["k_additive"], count),
+        penalty=penalty,
+        alpha=_read_alpha(arguments["alpha"]),
+        constraints=() if arguments["constraints"] is None else arguments["constraints"],
+        threshold_bounds=(0.0, 1.0) if bounds is None and penalty == "paper" else bounds,
+        relaxation=one_of(
+            "relaxation", arguments["relaxation"], (None, *PROJECTION_NORMS, *METHODS)
+        ),
+        solver=arguments["solver"],
+        verbose=arguments["verbose"],
+    )
+    _check_relaxation(settings, count)
+    return settings
+
+
+def read_generator(random_state: Any) -> np.random.Generator:
+    """Return a generator seeded from what scikit-learn takes as a `random_state`."""
+    try:
+        return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(f"random_state must be None, a seed or a RandomState: {error}") from error
+
+
+def _read_k(k_additive: Any, count: int) -> int | str:
+    if isinstance(k_additive, str):
+        if k_additive != "auto":
+            raise InputError(f"k_additive must be a number, None or 'auto'; got {k_additive!r}.")
+        require_coverable(count)
+        return k_additive
+    k = None if k_additive is None else whole_number("k_additive", k_additive)
+    check_size(count, k)
+    return min(k or count, count)
+
+
+def _read_alpha(alpha: Any) -> float | PerRow:
+    if isinstance(alpha, PerRow):
+        return alpha
+    if not isinstance(alpha, str):
+        return finite_number("alpha", alpha, at_least=0)
+    if alpha != "auto":
+        raise InputError(f"alpha must be a number or 'auto'; got {alpha!r}.")
+    return PerRow(0.01)
+
+
+def _check_relaxation(settings: Settings, count: int) -> None:
+    if settings.relaxation is None:
+        return
+    if settings.relaxation not in PROJECTION_NORMS:
+        refusal = f"relaxation={settings.relaxation!r} cannot keep"
+        exact = "use relaxation='l1', 'l2' or 'linf', which can"
+        if settings.k_additive != count:
+            raise InputError(
+                f"{refusal} k_additive={settings.k_additive!r}. Set k_additive=None, or {exact}."
+            )
+        if settings.constraints:
+            raise InputError(f"{refusal} the declared constraints. Drop them, or {exact}.")
+    require_table(count, f"relaxation={settings.relaxation!r}")

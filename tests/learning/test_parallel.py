@@ -1,0 +1,49 @@
+"""Cross-validation and the bootstrap give the serial results on any joblib backend."""
+
+import joblib
+import pandas as pd
+import pytest
+
+import fuzzymeasure as fm
+from tests.learning import data
+
+X = data.rows()
+Y = data.labels(X)
+
+
+def results(n_jobs):
+    constraints = [fm.Shapley("range") <= 0.9]
+    search = fm.ChoquetClassifierCV(alpha="auto", cv=3, n_jobs=n_jobs).fit(X, Y)
+    model = fm.ChoquetClassifier(constraints=constraints)
+    intervals = fm.bootstrap(model, X, Y, n_resamples=8, n_jobs=n_jobs)
+    return search.cv_results_, intervals.shapley, intervals.interactions
+
+
+def assert_as_serial(tables):
+    for table, serial in zip(tables, results(1), strict=True):
+        pd.testing.assert_frame_equal(table, serial, rtol=1e-9)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_local_workers_give_the_serial_results(backend):
+    with joblib.parallel_config(backend):
+        tables = results(2)
+    assert_as_serial(tables)
+
+
+def test_a_dask_cluster_gives_the_serial_results():
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, distributed.Client(cluster) as client:
+        with joblib.parallel_config("dask"):
+            tables = results(-1)
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(executed) == 2
+    assert all(executed.values())
+    assert_as_serial(tables)
