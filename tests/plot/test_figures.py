@@ -121,7 +121,7 @@ def test_utilities_of_a_model_are_drawn_over_raw_values():
     # The vertical axis points down, and each strip lies 1 below the last.
     zero, one = size.get_ydata()[[0, -1]] - 1
     assert one < zero
-    assert_allclose((cost.get_ydata() - zero) / (one - zero), model.scaler_.curves_["cost"])
+    assert_allclose((cost.get_ydata() - zero) / (one - zero), [1, 0.5, 0], atol=1e-12)
 
 
 def test_a_solver_without_figures_keeps_its_row():
