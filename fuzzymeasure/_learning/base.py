@@ -12,9 +12,9 @@ from fuzzymeasure._errors import warn
 from fuzzymeasure._learning.breakdown import contributions
 from fuzzymeasure._learning.fitting import Model, Training, fit_model
 from fuzzymeasure._learning.samples import Sample
-from fuzzymeasure._learning.scaler import CriteriaScaler
+from fuzzymeasure._learning.scaler import CriteriaScaler, read_scaling
 from fuzzymeasure._learning.settings import Settings, read_settings
-from fuzzymeasure._learning.summary import Text, describe_measure
+from fuzzymeasure._learning.summary import Text, describe_measure, describe_scaling
 from fuzzymeasure._types import Data, FloatArray
 
 
@@ -63,8 +63,9 @@ class ChoquetEstimator(BaseEstimator):
         kind = "unrestricted" if self.k_additive_ == count > 2 else f"{self.k_additive_}-additive"
         penalty = f"{settings.penalty} penalty {self.alpha_:.3g}" if self.alpha_ else "no penalty"
         lines = [
-            f"{type(self).__name__}: {kind} measure, {settings.scaling or 'no'} scaling, "
-            f"{settings.loss.name} loss, {penalty} ({self.report_.status})",
+            f"{type(self).__name__}: {kind} measure, {settings.loss.name} loss, {penalty} "
+            f"({self.report_.status})",
+            describe_scaling(read_scaling(settings.scaling)),
             self._formula(),
         ]
         if self.correction_ is not None:

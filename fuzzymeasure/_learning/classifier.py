@@ -113,7 +113,7 @@ class ChoquetClassifier(BinaryClassifier):
         loss: Any = "logistic",
         penalty: str | None = "l2",
         alpha: float | str = "auto",
-        scaling: str | None = "rank",
+        scaling: Any = "rank",
         directions: Any = "auto",
         constraints: Any = None,
         threshold_bounds: tuple[float, float] | None = None,

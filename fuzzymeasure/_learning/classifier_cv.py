@@ -1,11 +1,13 @@
 """`ChoquetClassifierCV`: a classifier that chooses its own k, penalty weight and scaling."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.special import softmax
 from tqdm import tqdm
 
 from fuzzymeasure._errors import InfeasibleError, InputError
@@ -17,27 +19,32 @@ from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._learning.fitting import fit_model
 from fuzzymeasure._learning.folds import Fold, make_folds
 from fuzzymeasure._learning.samples import Sample
+from fuzzymeasure._learning.scaler import MIXABLE
 from fuzzymeasure._learning.settings import PerRow, Settings, read_generator
 from fuzzymeasure._types import Data, FloatArray
 
 _ALPHAS = (PerRow(0.1), PerRow(0.01), PerRow(0.001))
 _MAX_PAIRED_CRITERIA = 40
 _MAX_CLIMBED_COEFFICIENTS = 130
+_CLEAR_GAIN = 0.01
 _TIE = 1e-6
+_TEMPERATURE = 3.0
+"""A scaling's share falls by the factor e with each step of this size in summed held-out loss."""
 
 
 class ChoquetClassifierCV(BinaryClassifier):
-    """A `ChoquetClassifier` whose k, penalty weight and scaling have the least held-out loss.
+    """A `ChoquetClassifier` whose k, penalty weight and scaling are chosen by held-out loss.
 
     The result is still one fuzzy measure over monotone utilities, refitted on all rows. Scalings
     and directions are found anew within each fold.
 
     Args:
         k_additive: The values to try, or one. "adaptive" tries 1 and, on up to 40 criteria, 2.
-            While the largest k wins, it goes on to the next, up to 130 coefficients.
+            While the last k cuts the loss by 1% or more, it tries the next, up to 130 coefficients.
         alpha: The values to try, or one. "adaptive" tries 0.1, 0.01 and 0.001, each divided by
             the total sample weight.
-        scaling: The values to try, or one.
+        scaling: The values to try, or one. "adaptive" tries "rank", "minmax" and "learned", and
+            mixes their curves where the held-out loss cannot tell them apart.
         cv: A number of stratified folds, a scikit-learn splitter, or (train, test) row numbers.
         n_jobs: The number of joblib workers.
         random_state: The seed of the folds, when `cv` is a number.
@@ -49,7 +56,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         cv_results_: One row a candidate, in the order tried: its `scaling`, `k_additive` and
             `alpha`, and its mean held-out `loss` and `error`. Those are NaN where no measure meets
             the constraints.
-        best_params_: The winner, as arguments of `ChoquetClassifier`.
+        best_params_: What was refitted, as arguments of `ChoquetClassifier`.
 
     The other fitted attributes are those of `ChoquetClassifier`.
     """
@@ -61,7 +68,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         loss: Any = "logistic",
         penalty: str | None = "l2",
         alpha: Any = "adaptive",
-        scaling: Any = ("rank", "minmax", "learned"),
+        scaling: Any = "adaptive",
         directions: Any = "auto",
         constraints: Any = None,
         threshold_bounds: tuple[float, float] | None = None,
@@ -99,7 +106,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         sample = self._read(X, y, sample_weight)
         count = len(sample.columns.names)
         first_ks = range(1, 3 if 2 <= count <= _MAX_PAIRED_CRITERIA else 2)
-        scalings = _grid("scaling", self.scaling)
+        scalings = _grid("scaling", self.scaling, MIXABLE)
         ks = _grid("k_additive", self.k_additive, first_ks)
         paths = [self._path(sample, scaling, ks) for scaling in scalings]
         given = read_weights(match_rows(sample_weight, X, "sample_weight"), len(sample.weights))
@@ -108,15 +115,19 @@ class ChoquetClassifierCV(BinaryClassifier):
         tried = self._held_out(sample, folds, paths)
         if _is_adaptive(self.k_additive):
             for k in range(3, count + 1):
-                best = _best(tried)
-                worth_it = np.isnan(tried[best][0]) or best.k_additive == k - 1
-                if not worth_it or coefficient_count(count, k) > _MAX_CLIMBED_COEFFICIENTS:
+                too_large = coefficient_count(count, k) > _MAX_CLIMBED_COEFFICIENTS
+                if too_large or not _has_paid(tried, k - 1):
                     break
-                tried |= self._held_out(sample, folds, [self._path(sample, best.scaling, [k])])
+                path = self._path(sample, _best(tried).scaling, [k])
+                tried |= self._held_out(sample, folds, [path])
 
+        best, total = _best(tried), float(sample.weights.sum())
+        if _is_adaptive(self.scaling) and np.isfinite(tried[best][0]):
+            # Weights count as rows, but weights that sum to 1 do not make the sample one row.
+            rows = max(total, np.count_nonzero(sample.weights))
+            best = replace(best, scaling=_mixed_scaling(tried, rows))
         # If no candidate can meet the constraints, this fit is the one that says why.
-        self._finish(sample, best := _best(tried))
-        total = float(sample.weights.sum())
+        self._finish(sample, best)
         self.best_params_ = _arguments(best, total)
         self.cv_results_ = pd.DataFrame(
             _arguments(candidate, total) | {"loss": loss, "error": error}
@@ -173,6 +184,21 @@ def _best(tried: dict[Settings, FloatArray]) -> Settings:
     return list(tried)[int(np.argmax(losses <= np.nanmin(losses) + _TIE))]
 
 
+def _mixed_scaling(tried: dict[Settings, FloatArray], rows: float) -> Any:
+    """Weigh each scaling by its best candidate: on few rows, the winner alone is mostly luck."""
+    losses = [np.nanmin([np.inf, *(tried[c][0] for c in tried if c.scaling == s)]) for s in MIXABLE]
+    shares = softmax(-rows * np.array(losses) / _TEMPERATURE).round(2).tolist()
+    mixed = {name: share for name, share in zip(MIXABLE, shares, strict=True) if share}
+    return mixed if len(mixed) > 1 else next(iter(mixed))
+
+
+def _has_paid(tried: dict[Settings, FloatArray], k: int) -> bool:
+    """Tell whether k did clearly better than every smaller one, or none of those has a loss."""
+    losses = np.nan_to_num([loss for loss, _ in tried.values()], nan=np.inf)
+    newest = np.array([candidate.k_additive == k for candidate in tried])
+    return bool(losses[newest].min() <= (1 - _CLEAR_GAIN) * losses[~newest].min())
+
+
 def _arguments(candidate: Settings, total_weight: float) -> dict[str, Any]:
     alpha = candidate.mean_alpha(total_weight)
     return {"scaling": candidate.scaling, "k_additive": candidate.k_additive, "alpha": alpha}
@@ -182,10 +208,14 @@ def _is_adaptive(value: Any) -> bool:
     return isinstance(value, str) and value == "adaptive"
 
 
-def _grid(argument: str, value: Any, adaptive: Iterable[Any] | None = None) -> list[Any]:
-    if adaptive is not None and _is_adaptive(value):
+def _grid(argument: str, value: Any, adaptive: Iterable[Any]) -> list[Any]:
+    if _is_adaptive(value):
         return list(adaptive)
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    values = (
+        list(value)
+        if isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        else [value]
+    )
     if not values:
         raise InputError(f"{argument} is empty; give at least one value to try.")
     return values

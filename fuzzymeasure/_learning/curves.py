@@ -79,6 +79,16 @@ def stretched(increasing: FloatArray) -> FloatArray:
     return (increasing - increasing[0]) / ((increasing[-1] - increasing[0]) or 1.0)
 
 
+def mixture(curves: Sequence[Curve], shares: Sequence[float], knots: FloatArray) -> Curve:
+    """Return the weighted mean of curves that bend only at `knots`."""
+    if len(curves) == 1:
+        return curves[0]
+    total = np.sum(
+        [share * curve(knots) for curve, share in zip(curves, shares, strict=True)], axis=0
+    )
+    return Curve(knots, total / (total.max() or 1.0))
+
+
 def utilities_of(curves: Sequence[Curve], values: FloatArray) -> FloatArray:
     """Return the utilities of rows, given one curve a column."""
     utilities = np.empty(values.shape, order="F")

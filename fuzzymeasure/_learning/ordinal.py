@@ -49,7 +49,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         order: Any = None,
         penalty: str | None = "l2",
         alpha: float | str = "auto",
-        scaling: str | None = "rank",
+        scaling: Any = "rank",
         directions: Any = "auto",
         constraints: Any = None,
         class_weight: Any = None,

@@ -41,7 +41,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         loss: Any = "squared",
         penalty: str | None = "l2",
         alpha: float | str = "auto",
-        scaling: str | None = "rank",
+        scaling: Any = "rank",
         directions: Any = "auto",
         constraints: Any = None,
         relaxation: str | None = None,

@@ -11,16 +11,32 @@ from sklearn.utils.validation import check_is_fitted
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of
 from fuzzymeasure._inputs.criteria import require_known
-from fuzzymeasure._learning.curves import Curve, Levels, utilities_of
+from fuzzymeasure._learning.curves import Curve, Levels, mixture, utilities_of
 from fuzzymeasure._learning.directions import find_decreasing, read_directions
 from fuzzymeasure._learning.learned_curves import learn_curves
-from fuzzymeasure._learning.samples import Columns, Sample, read_training_rows
+from fuzzymeasure._learning.samples import Sample, read_training_rows
 from fuzzymeasure._learning.targets import read_merits, read_target
 from fuzzymeasure._measures.storage import ROUNDING
 from fuzzymeasure._types import Data, FloatArray, Name
 
-SCALINGS = ("rank", "ecdf", "minmax", "learned", None)
+MIXABLE = ("rank", "minmax", "learned")
+_SCALINGS = ("rank", "ecdf", "minmax", "learned", None)
 _IDENTITY = Curve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+
+
+def read_scaling(scaling: Any) -> dict[str | None, float]:
+    """Return the scalings to use, with positive shares that sum to 1."""
+    if not isinstance(scaling, Mapping):
+        return {one_of("scaling", scaling, _SCALINGS): 1.0}
+    shares = {
+        one_of("A key of scaling", name, MIXABLE): finite_number(
+            f"scaling[{name!r}]", share, at_least=0
+        )
+        for name, share in scaling.items()
+    }
+    if not (total := sum(shares.values())):
+        raise InputError(f"scaling must give some scaling a positive share; got {scaling!r}.")
+    return {name: share / total for name, share in shares.items() if share}
 
 
 class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -32,7 +48,8 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Args:
         scaling: "rank" (mid-ranks stretched to [0, 1], linear between training values), "ecdf"
             (the share of training rows that are no better), "minmax", "learned" (a piecewise
-            linear curve fitted to `y`), or None for columns that are in [0, 1] already.
+            linear curve fitted to `y`), or None for columns that are in [0, 1] already. A mapping
+            from "rank", "minmax" and "learned" to shares gives the weighted mean of their curves.
         directions: "increasing", "decreasing" or "auto"; a sequence with one of those a column;
             or a mapping from names, whose other columns are "auto". An automatic direction is
             found from `y`, and is "increasing" when there is no `y`.
@@ -44,7 +61,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, scaling: str | None = "rank", *, directions: Any = "auto", bounds: Any = None
+        self, scaling: Any = "rank", *, directions: Any = "auto", bounds: Any = None
     ) -> None:
         self.scaling = scaling
         self.directions = directions
@@ -53,10 +70,11 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Find the directions and the curves. A larger `y` is better; a weight repeats its row."""
         columns, values, weights = read_training_rows(X, sample_weight)
-        if y is None and self.scaling == "learned":
+        learned = "learned" in read_scaling(self.scaling)
+        if y is None and learned:
             raise InputError("scaling='learned' requires y to be passed, but the target y is None.")
         automatic = "auto" in read_directions(self.directions, columns.names)
-        if y is not None and (automatic or self.scaling == "learned"):
+        if y is not None and (automatic or learned):
             targets = read_merits(read_target(y, X, len(values)), weights)
         else:
             targets = np.zeros(len(values))
@@ -85,7 +103,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return curves
 
     def _fit_sample(self, sample: Sample) -> Self:
-        scaling = one_of("scaling", self.scaling, SCALINGS)
+        shares = read_scaling(self.scaling)
         stated = np.array(read_directions(self.directions, sample.columns.names))
         given_lines = self._lines_between_bounds(sample.columns.names)
         levels = [Levels.of(column, sample.weights) for column in sample.values.T]
@@ -95,18 +113,14 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 np.column_stack([column.row_ranks() for column in levels]),
                 Levels.of(sample.targets, sample.weights).row_ranks(),
                 sample.weights,
-                presume_increasing=scaling is None,
+                presume_increasing=None in shares,
             )
         falling = decreasing.tolist()
-        if scaling == "learned":
-            curves = learn_curves(levels, falling, sample.targets, sample.weights)
-        elif scaling == "ecdf":
-            curves = [column.ecdf(not falls) for column, falls in zip(levels, falling, strict=True)]
-        else:
-            rising = _rising_curves(scaling, sample.columns, levels, given_lines)
-            curves = [
-                c.mirrored() if falls else c for c, falls in zip(rising, falling, strict=True)
-            ]
+        parts = [_curves(scaling, sample, levels, falling, given_lines) for scaling in shares]
+        curves = [
+            mixture(alternatives, list(shares.values()), column.values)
+            for column, *alternatives in zip(levels, *parts, strict=True)
+        ]
         self._columns, self._curves, self._decreasing = sample.columns, curves, falling
         sample.columns.describe(self)
         return self
@@ -132,19 +146,33 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return lines
 
 
-def _rising_curves(
-    scaling: str | None, columns: Columns, levels: list[Levels], given_lines: Mapping[Name, Curve]
+def _curves(
+    scaling: str | None,
+    sample: Sample,
+    levels: list[Levels],
+    falling: list[bool],
+    given_lines: Mapping[Name, Curve],
 ) -> list[Curve]:
-    named = list(zip(columns.names, levels, strict=True))
+    """Return each column's curve under one scaling."""
+    if scaling == "learned":
+        return learn_curves(levels, falling, sample.targets, sample.weights)
+    if scaling == "ecdf":
+        return [column.ecdf(not falls) for column, falls in zip(levels, falling, strict=True)]
+    named = zip(sample.columns.names, levels, strict=True)
     if scaling == "rank":
-        return [column.mid_ranks() for column in levels]
-    if scaling == "minmax":
-        return [given_lines.get(name, column.min_max()) for name, column in named]
-    for name, column in named:
-        low, high = column.values[[0, -1]]
-        if low < -ROUNDING or high > 1 + ROUNDING:
-            raise InputError(
-                f"With scaling=None every column must be a utility in [0, 1], but column {name!r} "
-                f"of X runs from {low:g} to {high:g}. Choose a scaling, such as 'rank'."
-            )
-    return [_IDENTITY] * len(levels)
+        rising = [column.mid_ranks() for column in levels]
+    elif scaling == "minmax":
+        rising = [given_lines.get(name, column.min_max()) for name, column in named]
+    else:
+        rising = [_identity(name, column) for name, column in named]
+    return [c.mirrored() if falls else c for c, falls in zip(rising, falling, strict=True)]
+
+
+def _identity(name: Name, column: Levels) -> Curve:
+    low, high = column.values[[0, -1]]
+    if low < -ROUNDING or high > 1 + ROUNDING:
+        raise InputError(
+            f"With scaling=None every column must be a utility in [0, 1], but column {name!r} of X "
+            f"runs from {low:g} to {high:g}. Choose a scaling, such as 'rank'."
+        )
+    return _IDENTITY

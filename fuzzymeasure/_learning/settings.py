@@ -11,7 +11,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
 from fuzzymeasure._lattice.subsets import require_table
 from fuzzymeasure._learning.complexity import require_coverable
-from fuzzymeasure._learning.scaler import SCALINGS
+from fuzzymeasure._learning.scaler import read_scaling
 from fuzzymeasure._projection.repair import METHODS
 from fuzzymeasure._terms.losses import Loss, read_loss
 
@@ -30,7 +30,7 @@ class Settings:
     """What to fit. `k_additive` is "auto" or at most the number of criteria."""
 
     loss: Loss
-    scaling: str | None
+    scaling: Any
     directions: Any
     k_additive: int | str
     penalty: str | None
@@ -56,13 +56,14 @@ def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Set
         raise InputError(
             f"loss must be {wanted} or a CustomLoss with labels={labels}; got {loss!r}."
         )
+    read_scaling(arguments["scaling"])
     has_threshold = "threshold_bounds" in arguments
     penalties = ("l2", "l1", "paper", None) if has_threshold else ("l2", "l1", None)
     penalty = one_of("penalty", arguments["penalty"], penalties)
     bounds = arguments.get("threshold_bounds")
     settings = Settings(
         loss=loss,
-        scaling=one_of("scaling", arguments["scaling"], SCALINGS),
+        scaling=arguments["scaling"],
         directions=arguments["directions"],
         k_additive=_read_k(arguments["k_additive"], count),
         penalty=penalty,

@@ -16,6 +16,13 @@ class Text(str):
         return str(self)
 
 
+def describe_scaling(shares: dict[str | None, float]) -> str:
+    """Return the line that says where the utilities come from."""
+    if len(shares) == 1:
+        return f"Utilities: {next(iter(shares)) or 'as given'}"
+    return "Utilities: " + " + ".join(f"{share:.2f} {name}" for name, share in shares.items())
+
+
 def describe_measure(measure: SetFunction, directions: pd.Series) -> list[str]:
     """Return the lines that rank the criteria, and then the pairs that interact most."""
     names = [str(name) for name in measure.criteria]

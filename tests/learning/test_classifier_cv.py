@@ -23,11 +23,24 @@ def test_the_table_equals_a_grid_search_of_scikit_learn():
 
 
 def test_the_result_is_the_best_candidate_fitted_to_all_rows():
-    model = fm.ChoquetClassifierCV().fit(X, Y)
+    model = fm.ChoquetClassifierCV(scaling=["ecdf", {"rank": 1, "minmax": 1}]).fit(X, Y)
     best = model.cv_results_.loc[model.cv_results_.loss.idxmin()]
     assert model.best_params_ == best[["scaling", "k_additive", "alpha"]].to_dict()
     plain = fm.ChoquetClassifier(**model.best_params_).fit(X, Y)
     np.testing.assert_allclose(model.predict_proba(X), plain.predict_proba(X))
+
+
+def test_scalings_are_mixed_unless_one_clearly_wins():
+    close = fm.ChoquetClassifierCV(2, alpha="auto").fit(X, Y)
+    shares, losses = close.best_params_["scaling"], close.cv_results_.set_index("scaling").loss
+    expected = np.exp(-150 * losses / 3)
+    assert shares == pytest.approx(dict(expected / expected.sum()), abs=0.005)
+    plain = fm.ChoquetClassifier(**close.best_params_).fit(X, Y)
+    np.testing.assert_allclose(close.predict_proba(X), plain.predict_proba(X))
+    assert f"{shares['rank']:.2f} rank + " in close.summary()
+
+    clear = fm.ChoquetClassifierCV(2, alpha="auto").fit(np.exp(50 * X), Y)
+    assert "minmax" not in clear.best_params_["scaling"]
 
 
 def test_the_default_grid_climbs_only_while_a_larger_k_wins():

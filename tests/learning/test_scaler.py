@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 import fuzzymeasure as fm
 
-SCALINGS = ["rank", "ecdf", "minmax", "learned"]
+SCALINGS = ["rank", "ecdf", "minmax", "learned", {"rank": 0.1, "minmax": 0.2, "learned": 0.3}]
 columns = st.lists(st.integers(-5, 5), min_size=2, max_size=30).filter(lambda v: len(set(v)) > 1)
 
 
@@ -35,6 +35,11 @@ def test_lines_run_between_training_values_and_are_flat_beyond():
     at = [-9, 0.5, 5.5, 99]
     np.testing.assert_allclose(scaled([0, 1, 10], "rank", at=at), [0, 0.25, 0.75, 1])
     np.testing.assert_allclose(scaled([0, 1, 10], "minmax", "decreasing", at), [1, 0.95, 0.45, 0])
+
+
+def test_a_mixture_is_the_weighted_mean_of_its_scalings():
+    mixed = scaled([0, 1, 10], {"rank": 3, "minmax": 1, "learned": 0}, at=[0.5, 1, 11])
+    np.testing.assert_allclose(mixed, [0.2, 0.4, 1])
 
 
 def test_bounds_replace_the_observed_range():
@@ -114,6 +119,8 @@ def test_curves_are_indexed_by_raw_values_or_categories():
     ("arguments", "y", "message"),
     [
         ({"scaling": "learned"}, None, "requires y"),
+        ({"scaling": {"ecdf": 1}}, None, "A key of scaling"),
+        ({"scaling": {"rank": 0}}, None, "positive share"),
         ({"scaling": None}, None, "column 0 of X runs from 1 to 3"),
         ({"bounds": {0: (0, 1)}}, None, "bounds needs scaling='minmax'"),
         ({"scaling": "minmax", "bounds": {0: (1, 1)}}, None, r"bounds\[0\] must be"),
