@@ -1,0 +1,53 @@
+"""The study gives the serial results on local processes and on a Dask cluster."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from run import main
+
+from tests.study.folders import arguments, command, saved_fits
+
+OPTIONS = "--quick --models cr-cv cr-kstar klr-gauss boosting"
+
+# In a process of its own, so that like a real cluster it lacks the study's files.
+CLUSTER = """
+import sys
+from distributed import Client, LocalCluster
+with LocalCluster(
+    n_workers=2,
+    threads_per_worker=1,
+    host="127.0.0.1",
+    dashboard_address=None,
+    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+) as cluster, Client(cluster) as client:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+    print(list(client.run(lambda dask_worker: dask_worker.state.executed_count).values()))
+"""
+
+
+def assert_as_serial(folder, output):
+    serial = output.with_name("serial")
+    assert main(arguments(folder, serial, OPTIONS)) == 0
+    pd.testing.assert_frame_equal(saved_fits(output), saved_fits(serial), check_exact=True)
+
+
+def test_two_processes_give_the_serial_results(folder, output):
+    assert main(arguments(folder, output, f"{OPTIONS} --jobs 2")) == 0
+    assert_as_serial(folder, output)
+
+
+def test_a_dask_cluster_gives_the_serial_results(folder, output, tmp_path):
+    pytest.importorskip("distributed")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], cwd=tmp_path, **pipes) as cluster:
+        address = cluster.stdout.readline().strip()
+        words = arguments(folder, output, f"{OPTIONS} --dask {address}")
+        subprocess.run(command(*words), check=True, timeout=300)
+        executed = json.loads(cluster.communicate()[0])
+    assert len(executed) == 2
+    assert all(executed)
+    assert_as_serial(folder, output)
