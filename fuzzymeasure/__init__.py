@@ -1,6 +1,8 @@
 """Identify fuzzy measures (capacities), the set functions behind the Choquet integral."""
 
 from fuzzymeasure import plot
+from fuzzymeasure._analysis.comparison import compare_solvers
+from fuzzymeasure._analysis.preferences import PreferenceRelations, preference_relations
 from fuzzymeasure._errors import (
     DegenerateScaleError,
     FuzzyMeasureError,
@@ -40,6 +42,7 @@ from fuzzymeasure._terms.quantities import (
     Shapley,
     Value,
 )
+from fuzzymeasure._terms.ranking import ranking_constraints
 from fuzzymeasure._terms.risks import EmpiricalRisk, MobiusPenalty, PairwiseRisk
 from fuzzymeasure._terms.selection import Distance, Entropy, Variance
 from fuzzymeasure._terms.structure import (
@@ -83,6 +86,7 @@ __all__ = [
     "NonnegativeMobius",
     "Orness",
     "PairwiseRisk",
+    "PreferenceRelations",
     "Problem",
     "Projection",
     "Quantity",
@@ -101,9 +105,12 @@ __all__ = [
     "Variance",
     "bootstrap",
     "choquet_kernel",
+    "compare_solvers",
     "covering_k",
     "plot",
+    "preference_relations",
     "project",
+    "ranking_constraints",
     "repair",
     "vc_bounds",
 ]

@@ -189,6 +189,12 @@ class Problem(Immutable):
         return f"Problem({', '.join(parts)})"
 
 
+def require_problem(problem: Any) -> None:
+    """Refuse an argument that is no `Problem`."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a Problem; got {type(problem).__name__}.")
+
+
 def _restored(arguments: dict[str, Any]) -> Problem:
     return Problem(**arguments)
 
@@ -210,4 +216,4 @@ def nearest_set_function(
     objective = Nearness(target.to_values(order="binary"), weights, norm)
     description = Description.read(target.criteria, k_additive, objective, constraints)
     description = replace(description, normalized=normalized)
-    return announced(solve(description, description.model(), solver, tolerance=1e-8)).measure
+    return announced(solve(description, description.model(), solver, tolerance=1e-7)).measure

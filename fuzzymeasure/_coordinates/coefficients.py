@@ -8,7 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric
-from fuzzymeasure._coordinates.designs import Design, MinTermDesign, SparseDesign
+from fuzzymeasure._coordinates.designs import Design, Identity
+from fuzzymeasure._coordinates.min_terms import MinTermDesign
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.tables import read_only
 from fuzzymeasure._lattice.subsets import halves
@@ -54,10 +55,10 @@ class MobiusCoordinates(Coordinates):
         return sparse.vstack(inside, format="csr", dtype=np.float64)
 
     def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:
-        return MinTermDesign(self._min_terms, self.members, rows, minus)
+        return MinTermDesign(self.subsets, self.members, rows, minus)
 
     def mobius_design(self) -> Design:
-        return SparseDesign(sparse.eye_array(self.size, format="csr"))
+        return Identity(self.size)
 
     def distance(self, reference: SetFunction, metric: Metric) -> tuple[Any, FloatArray, float]:
         theirs, coefficients = reference._coefficients()
@@ -94,7 +95,9 @@ class MobiusCoordinates(Coordinates):
 
     def smallest_gains(self, vector: FloatArray) -> FloatArray:
         if self.order <= 2:
-            return vector[: self.count] + self.pair_incidence @ np.minimum(vector[self.count :], 0)
+            overlaps = np.minimum(vector[self.count :], 0.0).repeat(self.order)
+            losses = np.bincount(self.members[self.count :].ravel(), overlaps, self.count)
+            return vector[: self.count] + losses
         table = self.to_table(vector)
         pairs = (halves(table, criterion) for criterion in range(self.count))
         return np.array([np.min(with_it - without) for without, with_it in pairs])
@@ -148,17 +151,6 @@ class MobiusCoordinates(Coordinates):
         raised = vector.copy()
         raised[: self.count] -= np.minimum(self.smallest_gains(vector), 0.0)
         return raised
-
-    def _min_terms(self, columns: FloatArray) -> FloatArray:
-        terms = np.empty((self.size, columns.shape[1]))
-        terms[: self.count] = columns
-        # In cardinality order, the sets that extend a set by one later criterion stand together.
-        start, parent = self.count, 0
-        while start < self.size:
-            later = columns[self.subsets[parent][-1] + 1 :]
-            np.minimum(terms[parent], later, out=terms[start : start + len(later)])
-            start, parent = start + len(later), parent + 1
-        return terms
 
     def _products(self, left: Any, right: Any, metric: Metric) -> FloatArray:
         """Return the metric's inner products between the min-terms of two lists of subsets."""

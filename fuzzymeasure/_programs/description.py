@@ -71,7 +71,9 @@ class Description:
             shown = self.show(label)
             if isinstance(constraint, CustomConstraint):
                 self._require_fixed_scale(constraint, f"The constraint {shown}")
-                constraints[label] = constraint
+                constraints[label] = constraint._renamed(
+                    f"{constraint!r} in the constraint {label!r}"
+                )
                 continue
             for margin in (atom for atom in constraint._atoms() if isinstance(atom, Margin)):
                 self._require_fixed_scale(margin, f"Margin() in the constraint {shown}")

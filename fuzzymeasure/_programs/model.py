@@ -13,7 +13,7 @@ from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._terms.callbacks import CustomConstraint
 from fuzzymeasure._terms.constraints import Rows
 from fuzzymeasure._terms.fit import Fit, Penalty
-from fuzzymeasure._terms.losses import KinkedLoss, Loss, SmoothLoss
+from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
 from fuzzymeasure._terms.ordinal import Spacing
 from fuzzymeasure._terms.pieces import Piece
 from fuzzymeasure._terms.unknowns import Point
@@ -68,9 +68,19 @@ class Model:
     def spacings(self) -> list[tuple[float, Spacing]]:
         return [(weight, piece) for weight, piece, _ in self.summands if isinstance(piece, Spacing)]
 
-    def penalty_weight(self, loss: type[Loss]) -> float:
-        """Return the total weight of the Möbius penalties with this kind of loss."""
-        return sum(w for w, f in self.fits if isinstance(f, Penalty) and isinstance(f.loss, loss))
+    @cached_property
+    def penalties(self) -> list[tuple[float, Fit]]:
+        return [(weight, fit) for weight, fit in self.fits if isinstance(fit, Penalty)]
+
+    @cached_property
+    def ridge(self) -> float:
+        """The weight of the squared Möbius penalty."""
+        return sum(weight for weight, fit in self.penalties if isinstance(fit.loss, SmoothLoss))
+
+    @cached_property
+    def lasso(self) -> float:
+        """The weight of the L1 Möbius penalty."""
+        return sum(weight for weight, fit in self.penalties if isinstance(fit.loss, KinkedLoss))
 
     @cached_property
     def reach(self) -> tuple[float, float]:
@@ -112,7 +122,8 @@ class Model:
         """Return the nearest offsets whose thresholds lie within their bounds."""
         if self.threshold_bounds is None:
             return offsets
-        return np.clip(offsets, *(scale * bound for bound in self.threshold_bounds))
+        low, high = self.threshold_bounds
+        return np.clip(offsets, scale * low, scale * high)
 
     def objective(self, point: Point) -> float:
         return float(sum(weight * piece.value(point) for weight, piece, _ in self.summands))
@@ -125,10 +136,12 @@ class Model:
     def price_by_label(self, multipliers: Multipliers, scale: float = 1.0) -> dict[Hashable, float]:
         """Return how fast the objective would fall if each constraint were loosened."""
         prices = dict.fromkeys(self.constraints, np.nan) | dict(multipliers.callbacks)
-        start = 0
-        for label, rows in self.labelled_rows.items() if multipliers.rows is not None else ():
-            prices[label] = scale * float(np.abs(multipliers.rows[start : start + len(rows)]).sum())
-            start += len(rows)
+        if multipliers.rows is not None:
+            ends = np.cumsum([len(rows) for rows in self.labelled_rows.values()], dtype=np.int64)
+            for label, own in zip(
+                self.labelled_rows, np.split(multipliers.rows, ends), strict=False
+            ):
+                prices[label] = scale * float(np.abs(own).sum())
         return prices
 
     def only(self, labels: Iterable[Hashable]) -> "Model":

@@ -14,7 +14,7 @@ class Multipliers:
     """One for each of the model's rows, as they hold for ν."""
     gains: FloatArray | None = None
     """A non-negative combination of the rows of marginal gains."""
-    kink_slopes: Mapping[object, FloatArray] = field(default_factory=dict)
-    """For each piece with kinks, the slope chosen at each row."""
+    loss_slopes: Mapping[object, FloatArray] = field(default_factory=dict)
+    """For each fit with kinks, and any other that a solver knows better: its rows' slopes."""
     callbacks: Mapping[Hashable, float] = field(default_factory=dict)
     """For each custom constraint, the sum of its multipliers' sizes."""

@@ -56,7 +56,7 @@ class Program:
         if unknowns.scaled.value is None:
             return None
         offsets = [] if unknowns.offsets is None else unknowns.offsets.value
-        margin = float(unknowns.margin.value) if self.model.has_margin else 0.0
+        margin = float(unknowns.margin.value) if isinstance(unknowns.margin, cp.Expression) else 0.0
         return self.model.point(np.append(unknowns.scaled.value, offsets), margin)
 
     def multipliers(self) -> Multipliers:
@@ -69,16 +69,16 @@ class Program:
         gains = None
         if self._gains is not None:
             gains = np.maximum(self._gains[1].dual_value, 0.0) @ self._gains[0]
-        kink_slopes: dict[object, FloatArray] = {
-            piece: self.variables.kink_slopes[piece]() / weight
+        loss_slopes: dict[object, FloatArray] = {
+            piece: self.variables.loss_slopes[piece]() / weight
             for weight, piece, _ in self.model.summands
-            if piece in self.variables.kink_slopes
+            if piece in self.variables.loss_slopes
         }
         callbacks = {
             label: float(sum(np.abs(c.dual_variables[0].value).sum() for c in group))
             for label, group in self._callbacks.items()
         }
-        return Multipliers(rows, gains, kink_slopes, callbacks)
+        return Multipliers(rows, gains, loss_slopes, callbacks)
 
     def _objective(self) -> cp.Expression:
         total = cp.Constant(0.0)

@@ -13,7 +13,7 @@ from fuzzymeasure._coordinates.values import ValueCoordinates
 from fuzzymeasure._lattice.isotonic import lightest_upset
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
-from fuzzymeasure._terms.losses import KinkedLoss, Squared
+from fuzzymeasure._terms.losses import Squared
 from fuzzymeasure._terms.pieces import Linear, Tangent
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray
@@ -42,7 +42,7 @@ def gaps_at(model: Model, point: Point, objective: float, multipliers: Multiplie
         return Gaps(0.0, 0.0)
     tangent = Tangent(0.0, np.zeros_like(point.stacked))
     for weight, piece, _ in model.summands:
-        own = piece.tangent(point, multipliers.kink_slopes.get(piece))
+        own = piece.tangent(point, multipliers.loss_slopes.get(piece))
         if own is None:
             return Gaps()
         tangent += weight * own
@@ -57,21 +57,19 @@ def gaps_under(
         return Gaps()
     size = model.coordinates.size
     slopes, offset_slopes = tangent.slopes[:size], tangent.slopes[size:]
-    height = tangent.value - tangent.slopes @ point.stacked
+    height = float(tangent.value - tangent.slopes @ point.stacked)
     if multipliers.rows is not None and len(model.rows):
         valid = np.where(model.rows.equal, multipliers.rows, np.maximum(multipliers.rows, 0.0))
         slopes = slopes - valid @ model.homogeneous_rows
     if model.monotone:
         # Some optimal offset lies within γ·reach of the one that is best at γ = 0.
-        height += offset_slopes @ model.constant_offsets
+        height += float(offset_slopes @ model.constant_offsets)
         rate = _least_over_measures(model, slopes, multipliers.gains)
         rate += _least_over_interval(offset_slopes, model.threshold_bounds or model.reach)
-        floors = _floors_over_scales(model, point.scale, objective, height, rate)
+        floors = _floors_over_scales(model, point.scale, objective, height, rate, multipliers)
     else:
         floors = math.nan, height + _least_nearby(model, point, slopes, offset_slopes)
-    anywhere, nearby = (
-        max(objective - floor, 0.0) if floor == floor else floor for floor in floors
-    )
+    anywhere, nearby = np.maximum(objective - np.array(floors), 0.0)
     if all(piece.nonnegative for _, piece, _ in model.summands):
         nearby = min(nearby, objective)
         anywhere = objective if objective <= 1e-12 else min(anywhere, objective)
@@ -93,18 +91,26 @@ def _least_over_interval(slopes: FloatArray, ends: tuple[float, float]) -> float
 
 
 def _floors_over_scales(
-    model: Model, scale: float, objective: float, height: float, rate: float
+    model: Model,
+    scale: float,
+    objective: float,
+    height: float,
+    rate: float,
+    multipliers: Multipliers,
 ) -> tuple[float, float]:
     """Return the least of height + γ·rate: over all γ that can be optimal, and over those near."""
     if model.scale is not None:
         return height + model.scale * rate, height + model.scale * rate
     nearby = height + (2 * scale + 1) * min(rate, 0.0)
-    if ridge := model.penalty_weight(Squared):
+    if ridge := model.ridge:
         # The penalty lies above its tangent by ridge·|m − m̂|² ≥ ridge·(γ − γ̂)²/size.
+        for _, fit in model.penalties:
+            if isinstance(fit.loss, Squared) and fit in multipliers.loss_slopes:
+                scale = multipliers.loss_slopes[fit].sum() / 2  # its tangent is at m̂ = slopes/2
         curvature = ridge / model.coordinates.size
         best = max(scale - rate / (2 * curvature), 0.0)
         return height + best * rate + curvature * (best - scale) ** 2, nearby
-    lasso = model.penalty_weight(KinkedLoss)
+    lasso = model.lasso
     if lasso and all(piece.nonnegative for _, piece, _ in model.summands):
         # The penalty alone is at least lasso·γ, which limits the optimal γ.
         return height + objective / lasso * min(rate, 0.0), nearby
@@ -119,7 +125,7 @@ def _least_nearby(
     if model.threshold_bounds is not None:
         slopes = slopes + total * _least_over_interval(offset_slopes, model.threshold_bounds)
         offset_slopes = np.zeros_like(offset_slopes)
-    along_total = slopes @ total / (total @ total)
+    along_total = float(slopes @ total / (total @ total))
     if model.scale is None:
         along_total = max(along_total, 0.0)
     residual = np.append(slopes - along_total * total, offset_slopes)

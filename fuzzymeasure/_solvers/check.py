@@ -136,7 +136,7 @@ def _violation(model: Model, raw: Point) -> float:
     if model.monotone:
         missed.append(-model.coordinates.smallest_gains(raw.normalized).min())
     if model.normalized:
-        missed.append(abs(model.coordinates.total @ raw.normalized - 1))
+        missed.append(abs(float(model.coordinates.total @ raw.normalized) - 1))
     if raw.offsets.size and raw.scale > 0:
         outside = raw.offsets - model.bounded_offsets(raw.offsets, raw.scale)
         missed.append(np.abs(outside).max() / raw.scale)

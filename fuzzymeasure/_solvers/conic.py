@@ -93,7 +93,13 @@ def _options(solver: str, run: Run) -> dict[str, Any]:
         },
         "OSQP": {**first_order, "max_iter": 200_000},
         "SCS": first_order,
-        "HIGHS": {**feasibility, "qp_regularization_value": 1e-12},
+        "HIGHS": {
+            **feasibility,
+            "qp_regularization_value": 1e-12,  # its default moves the optimum past our tolerance
+            # Its QP method cycles on slopes as small as those of a mean loss, at times for ever.
+            "user_objective_scale": 8,
+            "qp_iteration_limit": 100_000,
+        },
         "SCIPY": {"method": "highs", **feasibility},
     }
     options = by_solver.get(solver, {})

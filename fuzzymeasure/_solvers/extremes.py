@@ -1,18 +1,20 @@
 """The least value of many quantities under the same constraints, from one compiled program."""
 
 import math
+import threading
 from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
 
-from fuzzymeasure._errors import SolverError, UnboundedError
+from fuzzymeasure._errors import InputError, SolverError, UnboundedError
 from fuzzymeasure._programs.description import Description
 from fuzzymeasure._programs.model import Model, Summand
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.check import check
 from fuzzymeasure._solvers.feasibility import feasible_measure
 from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._terms.callbacks import CustomConstraint
 from fuzzymeasure._terms.pieces import Linear
 from fuzzymeasure._terms.unknowns import Point
 
@@ -21,10 +23,22 @@ class Extremes:
     """Minimises linear quantities over the measures that meet a problem's constraints."""
 
     def __init__(self, description: Description) -> None:
+        if description.scale is None and any(
+            isinstance(constraint, CustomConstraint)
+            for constraint in description.constraints.values()
+        ):
+            raise InputError(
+                "A CustomConstraint on γ·μ does not limit μ while the scale is free. "
+                "Fix the scale, as in problem.replace(scale=10.0)."
+            )
         description = replace(description, objective=None)
+        self._lock = threading.Lock()  # the program holds the last solve's values
         self._model: Model = replace(description.model(), has_margin=True)
         self.coordinates = self._model.coordinates
-        self._run = Run(1e-8, feasible=feasible_measure(description, self._model, Run()))
+        feasible = feasible_measure(description, self._model, Run())
+        if feasible is None:
+            raise SolverError("No solver could tell whether the constraints can be met.")
+        self.feasible, self._run = feasible, Run(1e-8, feasible=feasible)
         self._slopes, self._margin = cp.Parameter(self.coordinates.size), cp.Parameter()
         parametric = self._with(Linear(self._slopes, self._margin))
         solvers = ["clarabel"] if self._model.callbacks else ["highs", "clarabel"]
@@ -32,6 +46,10 @@ class Extremes:
 
     def least(self, quantity: Linear) -> tuple[float, Point | None]:
         """Return the least value, and a point that has it unless it is −∞."""
+        with self._lock:
+            return self._least(quantity)
+
+    def _least(self, quantity: Linear) -> tuple[float, Point | None]:
         unit = max(np.abs(quantity.slopes).max(), abs(quantity.margin)) or 1.0
         scaled = Linear(quantity.slopes / unit, quantity.margin / unit)
         self._slopes.value, self._margin.value = scaled.slopes, scaled.margin

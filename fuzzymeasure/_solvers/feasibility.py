@@ -107,8 +107,24 @@ def _remedies(description: Description, model: Model, conflict: list[Hashable]) 
         if amount < math.inf
     ]
     loosen = f", or loosening {' or '.join(ways)}," if ways else ""
-    everything = len(conflict) == len(model.constraints)
-    return f"{drop}{loosen} resolves {'it' if everything else 'this conflict; others may remain'}."
+    if _is_only_conflict(model, conflict, amounts):
+        return f"{drop}{loosen} resolves it."
+    return f"{drop}{loosen} resolves this conflict, but others may remain."
+
+
+def _is_only_conflict(
+    model: Model, conflict: list[Hashable], amounts: dict[Hashable, float]
+) -> bool:
+    """Tell whether each remedy for the conflict lets all the other constraints be met too."""
+    if len(conflict) == len(model.constraints):
+        return True
+    return all(
+        _least_loosening(model, model.constraints, [label], Run())[0]
+        <= _rounded_up(amounts[label]) + _ROUNDING
+        if amounts.get(label, math.inf) < math.inf
+        else not _contradict(model, [other for other in model.constraints if other != label])
+        for label in conflict
+    )
 
 
 def _rounded_up(amount: float) -> float:

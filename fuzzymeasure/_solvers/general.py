@@ -47,7 +47,10 @@ def attempts_of(name: str) -> list[Solver]:
         return [GeneralSolver(name)]
     # At a large scale the duals are so small that Clarabel's regularisation can drown them.
     sharper = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
-    return [GeneralSolver(), GeneralSolver(name, sharper | {"static_regularization_constant": 1e-11})]
+    return [
+        GeneralSolver(),
+        GeneralSolver(name, sharper | {"static_regularization_constant": 1e-11}),
+    ]
 
 
 class Session:
@@ -110,7 +113,7 @@ def _first_gains(model: Model) -> sparse.csr_array | None:
         return None
     singles, full = 1 << np.arange(coordinates.count), (1 << coordinates.count) - 1
     smaller = np.append(np.zeros_like(singles), full ^ singles)
-    return coordinates.gains(smaller, smaller | np.tile(singles, 2))
+    return coordinates.gains(smaller, np.append(singles, np.full_like(singles, full)))
 
 
 def _distinct(rows: sparse.csr_array) -> sparse.csr_array:

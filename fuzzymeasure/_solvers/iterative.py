@@ -1,4 +1,4 @@
-"""What the specialised solvers share: which models they take, where they start and when they stop."""
+"""What the specialised solvers share: what they take, where they start and when they stop."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -9,14 +9,16 @@ import numpy as np
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._programs.model import Model
+from fuzzymeasure._solvers.base import Candidate, Run, Solver
 from fuzzymeasure._solvers.smooth import Iterate
 from fuzzymeasure._solvers.smoothing import iterates_with_kinks
-from fuzzymeasure._solvers.base import Candidate, Run, Solver
 from fuzzymeasure._terms.fit import Fit, Penalty
 from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
 from fuzzymeasure._terms.ordinal import Spacing
 from fuzzymeasure._terms.pieces import Linear
 from fuzzymeasure._terms.unknowns import Point
+
+_WORK_WORTH_ROUNDING = 2e6  # rows × (entries a row)²
 
 
 class IterativeSolver(Solver):
@@ -29,11 +31,16 @@ class IterativeSolver(Solver):
 
     @abstractmethod
     def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
-        """Yield ever better points, until no progress is possible."""
+        """Yield the start and then better points, until no progress is possible."""
 
     def suits(self, model: Model) -> bool:
         """Tell whether it is likely to be faster, on a model it takes, than those after it."""
-        return True
+        # Rounding kinks takes a hundred steps, which pays only where Clarabel's matrix is large.
+        work = [
+            fit.design.entries * fit.design.entries / fit.weights.size
+            for fit in self._rounded_fits(model)
+        ]
+        return not work or max(work) > _WORK_WORTH_ROUNDING
 
     def takes_kinks_of(self, fit: Fit) -> bool:
         """Tell whether `iterates` minimises this fit's kinks itself; the others are rounded."""
@@ -45,7 +52,7 @@ class IterativeSolver(Solver):
             built_in = isinstance(piece, Fit) and isinstance(piece.loss, SmoothLoss | KinkedLoss)
             if not (built_in or constant or isinstance(piece, Spacing)):
                 return f"it takes the built-in losses and Möbius penalties, not {name}"
-        if not any(not isinstance(fit, Penalty) for _, fit in model.fits):
+        if len(model.fits) == len(model.penalties):
             return "it needs a loss on data"
         if model.callbacks or model.has_margin:
             return "it takes neither CustomConstraint nor Margin()"
@@ -57,17 +64,31 @@ class IterativeSolver(Solver):
                 f"solver_options holds {unknown[0]!r}, but {self.name!r} takes only 'max_iter'."
             )
         limit = whole_number("max_iter", run.options.get("max_iter", self.max_iterations))
-        converged = False
-        start = _start(model, run)
-        kinked = [f for _, f in model.fits if isinstance(f.loss, KinkedLoss) and not self.takes_kinks_of(f)]
+        start, kinked = _start(model, run), self._rounded_fits(model)
         smooth = partial(self.iterates, run=run)
-        iterates = iterates_with_kinks(model, start, kinked, smooth, self.steps_a_round) if kinked else smooth(model, start)
+        iterates = (
+            iterates_with_kinks(model, start, kinked, smooth, self.steps_a_round)
+            if kinked
+            else smooth(model, start)
+        )
+
+        def rank(iterate: Iterate) -> tuple[bool, float]:
+            proven = iterate.gap <= run.allowed_gap(iterate.objective)
+            return not proven, iterate.gap if proven else iterate.objective
+
+        best, converged = None, False
         for count, last in enumerate(iterates):
             run.advance(last.objective, last.gap)
+            best = min(last, best or last, key=rank)
             converged = last.gap <= self.safety * run.allowed_gap(last.objective)
             if converged or count >= limit or run.seconds_left() <= 0:
                 break
-        return Candidate(last.point, last.multipliers, count, converged)
+        assert best is not None
+        return Candidate(best.point, best.multipliers, count, converged)
+
+    def _rounded_fits(self, model: Model) -> list[Fit]:
+        kinked = (fit for _, fit in model.fits if isinstance(fit.loss, KinkedLoss))
+        return [fit for fit in kinked if not self.takes_kinks_of(fit)]
 
 
 def _start(model: Model, run: Run) -> Point:

@@ -11,7 +11,6 @@ from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.smooth import Expansion, Iterate
-from fuzzymeasure._terms.fit import Penalty
 from fuzzymeasure._terms.losses import KinkedLoss
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray
@@ -19,6 +18,7 @@ from fuzzymeasure._types import FloatArray
 MAX_DENSE_ROW_ENTRIES = 4_000_000
 _LEAST_DAMPING = 1e-11
 _FLATTEST = 1e-6
+_STRETCH = 1.3
 _ROUNDING = 1e-14
 
 
@@ -27,7 +27,7 @@ class Subproblem(ABC):
 
     def __init__(self, model: Model, run: Run) -> None:
         self.model, self.run = model, run
-        self.lasso = model.penalty_weight(KinkedLoss)
+        self.lasso = model.lasso
         self.rows, self.low = _side_rows(model)
         self.row_multipliers = np.zeros(len(self.rows))
 
@@ -67,8 +67,7 @@ class Subproblem(ABC):
 
     def lasso_slopes(self, slopes: FloatArray) -> dict[object, FloatArray]:
         """Give every L1 penalty of the model the same slopes."""
-        fits = (fit for _, fit in self.model.fits if isinstance(fit, Penalty))
-        return {fit: slopes for fit in fits if isinstance(fit.loss, KinkedLoss)}
+        return {fit: slopes for _, fit in self.model.penalties if isinstance(fit.loss, KinkedLoss)}
 
 
 def newton_iterates(start: Point, subproblem: Subproblem) -> Iterator[Iterate]:
@@ -83,6 +82,8 @@ def newton_iterates(start: Point, subproblem: Subproblem) -> Iterator[Iterate]:
         if not subproblem.has_time():  # the subproblem may have stopped outside the constraints
             return
         there, share = _line_search(here, target)
+        if model.scale is None and there.objective < 0.98 * here.objective:
+            there = _stretched(there)
         progress = here.objective - there.objective > _ROUNDING * abs(here.objective)
         here, stalls = there, 0 if progress else stalls + 1
         # Far from the optimum, flat directions send the model astray; damping holds it near.
@@ -91,7 +92,7 @@ def newton_iterates(start: Point, subproblem: Subproblem) -> Iterator[Iterate]:
 
 def _line_search(here: Expansion, target: Expansion) -> tuple[Expansion, float]:
     step = target.point.stacked - here.point.stacked
-    promised = min(here.gradient @ step + target.kinked_value - here.kinked_value, 0.0)
+    promised = min(float(here.gradient @ step) + target.kinked_value - here.kinked_value, 0.0)
     rounding = 10 * _ROUNDING * abs(here.objective)
     share = 1.0
     while share > 1e-9:
@@ -100,6 +101,17 @@ def _line_search(here: Expansion, target: Expansion) -> tuple[Expansion, float]:
             return there, share
         share /= 2
     return here, share
+
+
+def _stretched(here: Expansion) -> Expansion:
+    """Raise the scale while that helps: Newton's steps alone raise it by half at a time."""
+    for _ in range(4):
+        point = here.model.point(_STRETCH * here.point.stacked)
+        there = Expansion(here.model, point, [_STRETCH * scores for scores in here.scores])
+        if there.objective >= here.objective:
+            break
+        here = there
+    return here
 
 
 def _side_rows(model: Model) -> tuple[FloatArray, FloatArray]:

@@ -7,11 +7,13 @@ looks only at the rays in use and at the few that promise most.
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize, sparse
 
 from fuzzymeasure._coordinates.coefficients import MobiusCoordinates
+from fuzzymeasure._coordinates.min_terms import gather
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.active_set import ActiveSet
@@ -23,11 +25,12 @@ from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray, IntArray
 
 _FEWEST_NEW_RAYS = 64
+_MAX_DENSE_SIZE = 250  # up to here, SciPy takes longer to set a sparse matrix up than it saves
 
 
 class RaySolver(IterativeSolver):
     name = "rays"
-    max_iterations = 300
+    max_iterations = 1_000
     safety = 1e-3
 
     def declines(self, model: Model) -> str | None:
@@ -52,22 +55,25 @@ class _Rays:
         self._first, self._second = coordinates.members[self._subsets][:, [0, -1]].T
 
     @cached_property
-    def matrix(self) -> sparse.csr_array:
+    def matrix(self) -> Any:
         # max(x_i, x_j) = x_i + x_j − min(x_i, x_j)
         rays = np.arange(self._subsets.size)
         maxima = rays[self._maxima]
         rows = np.concatenate([self._subsets, self._first[maxima], self._second[maxima]])
         entries = np.ones(rows.size)
         entries[maxima] = -1.0
-        places = (rows, np.concatenate([rays, maxima, maxima]))
-        return sparse.csr_array((entries, places), shape=(self._size, rays.size))
+        places, shape = (rows, np.concatenate([rays, maxima, maxima])), (self._size, rays.size)
+        if self._size > _MAX_DENSE_SIZE:
+            return sparse.csr_array((entries, places), shape=shape)
+        matrix = np.zeros(shape)
+        matrix[places] = entries
+        return matrix
 
-    def integrals(self, columns: FloatArray) -> FloatArray:
-        first, second = columns[self._first], columns[self._second]
+    def integrals(self, columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
+        first, second = gather(columns, self._first, out), gather(columns, self._second, scratch)
         minima = slice(self._maxima.start)
-        np.minimum(first[minima], second[minima], out=first[minima])
-        np.maximum(first[self._maxima], second[self._maxima], out=first[self._maxima])
-        return first
+        np.minimum(first[minima], second[minima], out=out[minima])
+        np.maximum(first[self._maxima], second[self._maxima], out=out[self._maxima])
 
 
 class _RaySubproblem(Subproblem):
@@ -78,8 +84,9 @@ class _RaySubproblem(Subproblem):
         self._size = size = model.coordinates.size
         self._lengths = np.append(np.ones(size), np.full(size - model.coordinates.count, 3.0))
         # With these rays at hand, the declared constraints can always be met.
-        declared = len(model.rows) and run.feasible is not None
-        self._kept = self._weights(run.feasible) > 0 if declared else self._lengths < 0
+        self._kept = np.zeros(self._lengths.size, dtype=np.bool_)
+        if len(model.rows) and run.feasible is not None:
+            self._kept = self._weights(run.feasible) > 0
 
     def multipliers(self, here: Expansion) -> Multipliers:
         rows = self.row_multipliers[: len(self.model.rows)]
@@ -89,7 +96,7 @@ class _RaySubproblem(Subproblem):
         slopes = self._coordinates.slopes_of_rays(self._reduced_gradient(here))
         count = self._coordinates.count
         balance = 1 + (slopes[self._size :] - slopes[count : self._size]) / (2 * self.lasso)
-        return Multipliers(rows, kink_slopes=self.lasso_slopes(np.append(np.ones(count), balance)))
+        return Multipliers(rows, loss_slopes=self.lasso_slopes(np.append(np.ones(count), balance)))
 
     def minimiser(self, here: Expansion, damping: float) -> FloatArray:
         weights = self._weights(here.point.scaled)
@@ -136,7 +143,9 @@ class _RaySubproblem(Subproblem):
         chosen[open_rays[np.argsort(slopes[open_rays])[:most]]] = True
         return np.flatnonzero(chosen)
 
-    def _nonnegative(self, factor: FloatArray, gradient: FloatArray, start: FloatArray) -> FloatArray:
+    def _nonnegative(
+        self, factor: FloatArray, gradient: FloatArray, start: FloatArray
+    ) -> FloatArray:
         """Minimise the model by non-negative least squares."""
         free = self.model.offset_count
         aim = factor @ start - linalg.blas.dtrsv(factor, gradient, trans=1)
@@ -156,7 +165,12 @@ class _RaySubproblem(Subproblem):
         return np.append(linalg.blas.dtrsv(factor[:free, :free], left), weights)
 
     def _within_rows(
-        self, here: Expansion, rays: _Rays, factor: FloatArray, gradient: FloatArray, start: FloatArray
+        self,
+        here: Expansion,
+        rays: _Rays,
+        factor: FloatArray,
+        gradient: FloatArray,
+        start: FloatArray,
     ) -> FloatArray:
         """Minimise the model under the declared constraints too."""
         free = self.model.offset_count

@@ -15,19 +15,25 @@ SPECIALISED = (RaySolver(), ProjectedGradientSolver(), WorkingSetSolver())
 """Our solvers, in the order in which "auto" considers them."""
 
 
+def solver_names() -> list[str]:
+    """Return the name of every solver that is there: ours, and then CVXPY's."""
+    return [*(solver.name for solver in SPECIALISED), *installed_solvers()]
+
+
 def solvers_for(model: Model, name: Any) -> list[Solver]:
     """Return the attempts to make in turn. Only "auto" turns from one solver to another."""
     if not isinstance(name, str):
         raise InputError(f'solver must be a name, such as "auto" or "clarabel"; got {name!r}.')
     name = name.lower()
     if name == "auto":
-        suited = [s for s in SPECIALISED if s.declines(model) is None and s.suits(model)]
-        return [*suited[:1], *attempts_of("clarabel")]
+        able = [solver for solver in SPECIALISED if solver.declines(model) is None]
+        suited = [solver for solver in able if solver.suits(model)]
+        return [*suited[:1], *attempts_of("clarabel"), *([] if suited else able[-1:])]
     if name in installed_solvers():
         return attempts_of(name)
     ours = {solver.name: solver for solver in SPECIALISED}
     if name not in ours:
-        known = ["auto", *ours, *installed_solvers()]
+        known = ["auto", *solver_names()]
         raise NotInstalledError(
             f"The solver {name!r} is not installed.{suggestion(name, known)} "
             f"Install it, or use one of {list_names(known)}."

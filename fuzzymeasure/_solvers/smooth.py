@@ -87,7 +87,7 @@ class Expansion:
         """Return the bound on the error that the check will find, up to rounding."""
         tangent = Tangent(self.smooth_value, self.gradient)
         for weight, fit, _ in self._kinked:
-            own = fit.tangent(self.point, multipliers.kink_slopes.get(fit))
+            own = fit.tangent(self.point, multipliers.loss_slopes.get(fit))
             assert own is not None
             tangent += weight * own
         gaps = gaps_under(self.model, self.point, self.objective, tangent, multipliers)

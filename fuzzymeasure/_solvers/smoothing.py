@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
-import cvxpy as cp
 import numpy as np
 
 from fuzzymeasure._programs.model import Model, Summand
@@ -52,9 +51,6 @@ class _Rounded(SmoothLoss):
     def best_constant(self, targets: FloatArray, weights: FloatArray) -> float:
         return self._kinked.best_constant(targets, weights)
 
-    def expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
-        raise NotImplementedError
-
 
 def iterates_with_kinks(
     model: Model,
@@ -79,15 +75,14 @@ def iterates_with_kinks(
                 slopes[fit], value = loss.slopes(at, fit.targets), fit.total(at)
                 objective += weights[fit] * (value - loss._total(at, fit.targets, fit.weights))
                 # The line with these slopes lies this far below the loss.
-                line = fit.weights @ (slopes[fit] * (at - fit.targets))
+                line = float(fit.weights @ (slopes[fit] * (at - fit.targets)))
                 unexplained += weights[fit] * (value - line)
-            known = {**inner.multipliers.kink_slopes, **slopes}
-            multipliers = replace(inner.multipliers, kink_slopes=known)
-            if DEBUG: print(_, count, narrowing, objective, inner.gap, unexplained)
+            known = dict([*inner.multipliers.loss_slopes.items(), *slopes.items()])
+            multipliers = replace(inner.multipliers, loss_slopes=known)
             yield Iterate(point, multipliers, objective, inner.gap + unexplained)
-            if count and inner.gap <= RATIO * unexplained:
+            if count and inner.gap <= 0.3 * unexplained:
                 break
-        if count < SLOW: narrowing = max(narrowing * _NARROWING, _NARROWEST)
+        narrowing = max(narrowing * _NARROWING, _NARROWEST)
 
 
 def _first_width(fit: Fit, scores: FloatArray) -> float:
@@ -103,4 +98,3 @@ def _with_losses(model: Model, losses: Mapping[Fit, SmoothLoss]) -> Model:
         for weight, piece, name in model.summands
     )
     return replace(model, summands=tuple(summands))
-DEBUG=False; RATIO=.3; SLOW=100

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fuzzymeasure._coordinates.values import ValueCoordinates
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.active_set import ActiveSet
@@ -16,7 +15,7 @@ from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
 from fuzzymeasure._solvers.smooth import Expansion, Iterate
-from fuzzymeasure._terms.losses import KinkedLoss, Squared
+from fuzzymeasure._terms.losses import Squared
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray
 
@@ -26,7 +25,7 @@ _MOST_ROUNDS = 300
 
 class WorkingSetSolver(IterativeSolver):
     name = "working_set"
-    max_iterations = 200
+    max_iterations = 1_000
     safety = 1e-3
 
     def declines(self, model: Model) -> str | None:
@@ -35,11 +34,6 @@ class WorkingSetSolver(IterativeSolver):
         if len(model.rows) * model.coordinates.size > MAX_DENSE_ROW_ENTRIES:
             return "the constraints have too many rows"
         return super().declines(model)
-
-    def suits(self, model: Model) -> bool:
-        # On value variables, a program with kinks in its loss stays sparse enough for Clarabel.
-        kinked = any(isinstance(f.loss, KinkedLoss) and not self.takes_kinks_of(f) for _, f in model.fits)
-        return not (kinked and isinstance(model.coordinates, ValueCoordinates))
 
     def iterates(self, model: Model, start: Point, run: Run) -> Iterator[Iterate]:
         return newton_iterates(start, _RowSubproblem(model, run, start))

@@ -1,5 +1,6 @@
 """Terms and constraints that users write in CVXPY."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -103,6 +104,12 @@ class CustomConstraint(Callback, Constraint):
         f: `f(mu)` gives one CVXPY constraint or a list of them; `mu` is as for `CustomTerm`.
         scaled: whether `mu` stands for γ·μ, with γ as `mu.scale`. A free scale requires it.
     """
+
+    def _renamed(self, name: str) -> "CustomConstraint":
+        """Return the same constraint, for messages to call by this name."""
+        twin = copy.copy(self)
+        twin._set(_name=name)
+        return twin
 
     def _constraints(self, variables: Variables) -> list[cp.Constraint]:
         given = self._call(variables)

@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dpstrf
 
 from fuzzymeasure._coordinates.designs import Design, Directions, SparseDesign
 from fuzzymeasure._errors import SizeLimitError
-from fuzzymeasure._terms.losses import CustomLoss, KinkedLoss, Loss, SmoothLoss, Squared
+from fuzzymeasure._terms.losses import ConicLoss, KinkedLoss, Loss, SmoothLoss, Squared
 from fuzzymeasure._terms.pieces import Piece, Tangent
 from fuzzymeasure._terms.unknowns import Point, Variables
 from fuzzymeasure._types import FloatArray, IntArray
@@ -62,14 +62,18 @@ class Fit(Piece):
         weights = self.weights * curvatures
         return np.append(self.design.gram_row_sums(weights), -self._border(offset_count) @ weights)
 
-    def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent | None:
+    def tangent(self, point: Point, loss_slopes: FloatArray | None = None) -> Tangent | None:
         scores = self.scores(point.scaled, point.offsets)
-        if isinstance(self.loss, SmoothLoss):
+        if isinstance(self.loss, Squared) and loss_slopes is not None:
+            # The tangent at the scores that have these slopes.
+            slopes = loss_slopes
+            value = float(self.weights @ (slopes * (scores - self.targets - slopes / 4)))
+        elif isinstance(self.loss, SmoothLoss):
             slopes, value = self.loss.slopes(scores, self.targets), self.total(scores)
         elif isinstance(self.loss, KinkedLoss):
             # Every slope between the two lines gives a line below the loss.
             residuals = scores - self.targets
-            chosen = np.sign(residuals) if kink_slopes is None else kink_slopes
+            chosen = np.sign(residuals) if loss_slopes is None else loss_slopes
             slopes = np.clip(chosen, *self.loss.slope_range(self.targets))
             value = float(self.weights @ (slopes * residuals))
         else:
@@ -89,14 +93,12 @@ class Fit(Piece):
         scores = self.design.matrix @ variables.scaled
         if self.levels is not None and variables.offsets is not None:
             scores = scores - variables.offsets[self.levels]
-        if isinstance(self.loss, SmoothLoss):
-            # The logistic atom would hold the whole matrix twice.
-            scores = scores if isinstance(self.loss, Squared) else variables.plain(scores)
-            return self.weights @ self.loss.expression(scores, self.targets)
         if isinstance(self.loss, KinkedLoss):
             return self._kinked(self.loss, scores, variables)
-        assert isinstance(self.loss, CustomLoss)
-        return self.weights @ self.loss._expression(variables.plain(scores), self.targets)
+        assert isinstance(self.loss, ConicLoss)
+        # A bare variable also keeps atoms that use the scores twice from copying the matrix.
+        scores = scores if isinstance(self.loss, Squared) else variables.plain(scores)
+        return self.weights @ self.loss._expression(scores, self.targets)
 
     def _border(self, offset_count: int) -> FloatArray:
         if self.levels is None:
@@ -121,7 +123,7 @@ class Fit(Piece):
         above, below = cp.Variable(self.targets.size), cp.Variable(self.targets.size)
         split = scores - above + below == self.targets
         variables.constraints += [split, above >= 0, below >= 0]
-        variables.kink_slopes[self] = lambda: split.dual_value / self.weights
+        variables.loss_slopes[self] = lambda: split.dual_value / self.weights
         return (self.weights * right) @ above - (self.weights * left) @ below
 
 

@@ -34,9 +34,6 @@ class SmoothLoss(Loss):
     """A loss with two derivatives in the score, which Newton's method can take."""
 
     @abstractmethod
-    def expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression: ...
-
-    @abstractmethod
     def slopes(self, scores: FloatArray, targets: FloatArray) -> FloatArray: ...
 
     @abstractmethod
@@ -44,6 +41,14 @@ class SmoothLoss(Loss):
 
     @abstractmethod
     def best_constant(self, targets: FloatArray, weights: FloatArray) -> float: ...
+
+
+class ConicLoss(Loss):
+    """A loss that CVXPY's atoms can state."""
+
+    @abstractmethod
+    def _expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
+        """Return one loss a row."""
 
 
 class KinkedLoss(Loss):
@@ -61,16 +66,16 @@ class KinkedLoss(Loss):
         left, right = self.slope_range(targets)
         order = np.argsort(targets)
         slope_after = weights @ left + np.cumsum((weights * (right - left))[order])
-        return float(targets[order[min(np.searchsorted(slope_after, 0.0), order.size - 1)]])
+        return float(targets[order[np.searchsorted(slope_after[:-1], 0.0)]])
 
 
-class Squared(SmoothLoss):
+class Squared(SmoothLoss, ConicLoss):
     name = "squared"
 
     def _total(self, scores: FloatArray, targets: FloatArray, weights: FloatArray) -> float:
         return float(weights @ (scores - targets) ** 2)
 
-    def expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
+    def _expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
         return cp.square(scores - targets)
 
     def slopes(self, scores: FloatArray, targets: FloatArray) -> FloatArray:
@@ -83,7 +88,7 @@ class Squared(SmoothLoss):
         return float(np.average(targets, weights=weights))
 
 
-class Logistic(SmoothLoss):
+class Logistic(SmoothLoss, ConicLoss):
     name = "logistic"
     labels = True
 
@@ -92,7 +97,7 @@ class Logistic(SmoothLoss):
         margins = targets * scores
         return float(weights @ (np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0.0)))
 
-    def expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
+    def _expression(self, scores: cp.Expression, targets: FloatArray) -> cp.Expression:
         return cp.logistic(cp.multiply(-targets, scores))
 
     def slopes(self, scores: FloatArray, targets: FloatArray) -> FloatArray:
@@ -121,7 +126,7 @@ class Hinge(KinkedLoss):
         return np.minimum(-targets, 0.0), np.maximum(-targets, 0.0)
 
 
-class CustomLoss(Loss):
+class CustomLoss(ConicLoss):
     """A loss of your own.
 
     Args:

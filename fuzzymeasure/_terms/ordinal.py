@@ -32,7 +32,7 @@ class OrdinalRisk(Risk):
         self._set(_threshold_count=int(self._targets.max()))
 
     def _summands(self) -> tuple[tuple[float, Atom], ...]:
-        shares = np.bincount(self._targets.astype(np.int64), self._weights)
+        shares = np.bincount(self._targets.astype(np.int64), self._weights).astype(np.float64)
         return ((1.0, self), (1.0, _SpacingTerm(shares))) if shares.size > 2 else ((1.0, self),)
 
     def _bind(self, coordinates: Coordinates) -> Piece:
@@ -70,7 +70,7 @@ class Spacing(Piece):
     def expression(self, variables: Variables) -> cp.Expression:
         return -self.shares[1:-1] @ cp.log(1 - cp.exp(-cp.diff(variables.offsets)))
 
-    def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent:
+    def tangent(self, point: Point, loss_slopes: FloatArray | None = None) -> Tangent:
         slopes = -self.shares[1:-1] * self._odds(point.offsets) @ self._differences()
         return Tangent(self.value(point), np.append(np.zeros_like(point.scaled), slopes))
 

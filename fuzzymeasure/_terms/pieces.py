@@ -39,7 +39,7 @@ class Piece(ABC):
     @abstractmethod
     def expression(self, variables: Variables) -> cp.Expression: ...
 
-    def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent | None:
+    def tangent(self, point: Point, loss_slopes: FloatArray | None = None) -> Tangent | None:
         """Return a tangent at `point`, or None if this piece cannot give one."""
         return None
 
@@ -61,7 +61,7 @@ class Linear(Piece):
             return cp.Constant(0.0) + rest
         return self.slopes @ variables.normalized + rest
 
-    def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent:
+    def tangent(self, point: Point, loss_slopes: FloatArray | None = None) -> Tangent:
         return _of_normalized(self.value(point), self.slopes, point)
 
     def is_constant(self) -> bool:
@@ -85,7 +85,7 @@ class Quadratic(Piece):
         offset = variables.normalized - self.centre
         return cp.quad_form(offset, self.form, assume_PSD=True) + self.constant
 
-    def tangent(self, point: Point, kink_slopes: FloatArray | None = None) -> Tangent:
+    def tangent(self, point: Point, loss_slopes: FloatArray | None = None) -> Tangent:
         offset = point.normalized - self.centre
         pull = self.form @ offset
         return _of_normalized(float(offset @ pull) + self.constant, 2 * pull, point)

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -57,6 +57,15 @@ class Quantity(Term):
 
     def __mul__(self, factor: float) -> "Quantity":
         return LinearSum(super().__mul__(factor)._summands())
+
+    if TYPE_CHECKING:  # the inherited operators keep quantities quantities
+
+        def __radd__(self, other: float) -> "Quantity": ...
+        def __sub__(self, other: Term | float) -> Any: ...
+        def __rsub__(self, other: float) -> "Quantity": ...
+        def __neg__(self) -> "Quantity": ...
+        def __rmul__(self, factor: float) -> "Quantity": ...
+        def __truediv__(self, divisor: float) -> "Quantity": ...
 
     def _linear(self, coordinates: Coordinates) -> Linear:
         slopes, margin, constant = np.zeros(coordinates.size), 0.0, 0.0
@@ -140,7 +149,7 @@ class Mobius(_OfSubset):
 class Interaction(_OfSubset):
     """The interaction index of the named criteria: above 0 they reinforce each other."""
 
-    def __init__(self, *names: Name) -> None:
+    def __init__(self, *names: Subset) -> None:
         super().__init__(names[0] if len(names) == 1 else names)
         if not self._names:
             raise InputError("Interaction needs the names of the criteria that interact.")

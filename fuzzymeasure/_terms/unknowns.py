@@ -48,7 +48,7 @@ class Variables:
     scale: cp.Expression | float
     margin: cp.Expression | float = 0.0
     constraints: list[cp.Constraint] = field(default_factory=list)
-    kink_slopes: dict[object, Callable[[], FloatArray]] = field(default_factory=dict)
+    loss_slopes: dict[object, Callable[[], FloatArray]] = field(default_factory=dict)
     """For each piece with kinks, how to read its weighted slopes from the duals."""
 
     @classmethod

@@ -1,0 +1,151 @@
+"""The min-terms of rows: the design of a k-additive measure.
+
+Past a small size they are never held whole. They are computed anew a block of rows at a time,
+in buffers that stay in the processor's cache, so memory does not grow with rows × coefficients.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.blas import dsyrk
+
+from fuzzymeasure._coordinates.designs import Design, Directions
+from fuzzymeasure._types import FloatArray, IntArray, Members
+
+_BLOCK_ENTRIES = 1 << 15
+_FEWEST_BLOCK_ROWS = 256  # below that, BLAS and NumPy's loops lose their speed
+_CACHED_ENTRIES = 1 << 20
+
+_Features = Callable[[FloatArray, FloatArray, FloatArray], None]
+"""Takes criteria × rows, writes features × rows, and may use a scratch array of that shape."""
+
+
+class MinTermDesign(Design):
+    """min(x_i for i in T) for each row x and subset T, less the same for the rows of `minus`."""
+
+    def __init__(
+        self,
+        subsets: Sequence[Members],
+        members: IntArray,
+        rows: FloatArray,
+        minus: FloatArray | None,
+    ) -> None:
+        self._subsets, self._members = subsets, members
+        self._sides = [np.ascontiguousarray(side.T) for side in (rows, minus) if side is not None]
+        self._size, self._rows = len(subsets), len(rows)
+
+    @cached_property
+    def matrix(self) -> FloatArray:
+        terms = np.empty((len(self._sides), self._size, self._rows))
+        for columns, out in zip(self._sides, terms, strict=True):
+            self._all_terms(columns, out, out)
+        return (terms[0] if len(terms) == 1 else terms[0] - terms[1]).T
+
+    @property
+    def entries(self) -> int:
+        return self._size * self._rows
+
+    def apply(self, vector: FloatArray) -> FloatArray:
+        if self.entries <= _CACHED_ENTRIES:
+            return self.matrix @ vector
+        used = np.flatnonzero(vector)
+        members, coefficients = self._members[used].T, vector[used]
+
+        def used_terms(columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
+            gather(columns, members[0], out)
+            for member in members[1:]:
+                np.minimum(out, gather(columns, member, scratch), out=out)
+
+        return np.concatenate(
+            [coefficients @ block for block in self._blocks(used_terms, used.size)]
+        )
+
+    def transpose(self, slopes: FloatArray) -> FloatArray:
+        if self.entries <= _CACHED_ENTRIES:
+            return slopes @ self.matrix
+        total, (count, order) = np.zeros(self._size), (len(self._sides[0]), self._members.shape[1])
+        step = max(8 * _FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // count)
+        buffers = np.empty((order - 1, count, step))
+
+        def add_extensions(
+            parent: int, term: FloatArray, columns: FloatArray, weights: FloatArray
+        ) -> None:
+            subset = self._subsets[parent]
+            later, start = columns[subset[-1] + 1 :], self._first_extensions[parent]
+            terms = buffers[len(subset) - 1, : len(later), : term.size]
+            total[start : start + len(later)] += np.minimum(term, later, out=terms) @ weights
+            for offset in range(len(later) - 1 if len(subset) + 1 < order else 0):
+                add_extensions(start + offset, terms[offset], columns, weights)
+
+        for sign, side in zip((1.0, -1.0), self._sides, strict=False):
+            for start in range(0, self._rows, step):
+                columns, weights = (
+                    side[:, start : start + step],
+                    sign * slopes[start : start + step],
+                )
+                total[:count] += columns @ weights
+                for criterion in range(count - 1 if order > 1 else 0):
+                    add_extensions(criterion, columns[criterion], columns, weights)
+        return total
+
+    def gram(
+        self, weights: FloatArray, border: FloatArray, directions: Directions | None = None
+    ) -> FloatArray:
+        features = self._all_terms if directions is None else directions.integrals
+        size = self._size if directions is None else directions.matrix.shape[1]
+        upper = np.zeros((size + len(border),) * 2, order="F")
+        for block in self._blocks(features, size, weights, border):
+            upper = dsyrk(1.0, block.T, beta=1.0, c=upper, trans=1, overwrite_c=1)
+        gram = upper + upper.T
+        gram.flat[:: len(gram) + 1] /= 2
+        return gram
+
+    def _blocks(
+        self,
+        features: _Features,
+        size: int,
+        weights: FloatArray | None = None,
+        border: FloatArray | None = None,
+    ) -> Iterator[FloatArray]:
+        """Yield features × rows above the border, times the roots of the weights, in one buffer."""
+        border = np.empty((0, self._rows)) if border is None else border
+        height = size + len(border)
+        # Rows far from the threshold have next to no curvature, and are often the majority.
+        kept = None if weights is None else np.flatnonzero(weights > 1e-14 * weights.max())
+        count = self._rows if kept is None else kept.size
+        step = max(_FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // max(height, 1))
+        buffers = np.empty((len(self._sides) + 1, height * min(step, count)))
+        for start in range(0, count, step):
+            width = min(step, count - start)
+            rows = slice(start, start + width)
+            chosen = rows if kept is None or count == self._rows else kept[rows]
+            roots = 1.0 if weights is None else np.sqrt(weights[chosen])
+            *outs, scratch = buffers[:, : height * width].reshape(len(buffers), height, width)
+            for side, out in zip(self._sides, outs, strict=True):
+                # A positive factor commutes with min and max, so it is applied to the criteria.
+                features(np.multiply(side[:, chosen], roots, order="C"), out[:size], scratch[:size])
+            if len(outs) > 1:
+                outs[0][:size] -= outs[1][:size]
+            np.multiply(border[:, chosen], roots, out=outs[0][size:])
+            yield outs[0]
+
+    @cached_property
+    def _first_extensions(self) -> list[int]:
+        """Where the sets start that extend each set by one later criterion; they stand together."""
+        count = len(self._sides[0])
+        extensions = count - 1 - self._members[:, -1]
+        return (count + np.cumsum(extensions) - extensions).tolist()
+
+    def _all_terms(self, columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
+        out[: len(columns)] = columns
+        for parent, start in enumerate(self._first_extensions):
+            if start >= self._size:
+                break
+            later = columns[self._subsets[parent][-1] + 1 :]
+            np.minimum(out[parent], later, out=out[start : start + len(later)])
+
+
+def gather(columns: FloatArray, chosen: IntArray, out: FloatArray) -> FloatArray:
+    """Copy the chosen lines to `out`. In its default mode, NumPy would copy them twice."""
+    return columns.take(chosen, axis=0, out=out, mode="clip")

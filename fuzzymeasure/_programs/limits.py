@@ -1,1 +1,0 @@
-from fuzzymeasure._coordinates.limits import check_size  # noqa: F401

@@ -1,0 +1,188 @@
+"""Projected gradient with Möbius penalties, by the alternating direction method of multipliers.
+
+In value variables the penalties' curvature spans a factor of about 7^m, which no diagonal can
+follow. So the measure gets a copy, which answers to the penalties alone, while the measure takes
+projected gradient steps on the data. The Möbius transform is a Kronecker power, so the copy's
+linear system is solved exactly with two small matrices. Anderson's extrapolation speeds it all up.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose
+from fuzzymeasure._programs.model import Model
+from fuzzymeasure._programs.multipliers import Multipliers
+from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.bounds import gaps_at
+from fuzzymeasure._solvers.smooth import Expansion, Iterate
+from fuzzymeasure._solvers.value_steps import bounds_curvature, diagonal_bound, projected_step
+from fuzzymeasure._terms.fit import Penalty
+from fuzzymeasure._terms.losses import Squared
+from fuzzymeasure._terms.unknowns import Point
+from fuzzymeasure._types import FloatArray
+
+_STEPS_AN_EPOCH = 50
+_MEMORY = 10
+
+
+def penalised_iterates(model: Model, start: Point, run: Run) -> Iterator[Iterate]:
+    """Yield an iterate after each epoch; between epochs the step sizes adapt."""
+    splitting = _Splitting(model, start)
+    while not splitting.is_stuck():
+        point, multipliers = splitting.point, splitting.multipliers()
+        objective = model.objective(point)
+        gap = gaps_at(model, point, objective, multipliers).tightest_known
+        yield Iterate(point, multipliers, objective, gap)
+        splitting.run_epoch(run)
+
+
+class _Splitting:
+    """Three tables in binary order: the measure ν, its copy v, and coefficients c.
+
+    The constraints ν = v and c = Möbius(v) have the multipliers `pull` and `push`, and are held
+    by springs of the stiffnesses `rho` and `sigma`. Only the L1 penalty needs c.
+    """
+
+    def __init__(self, model: Model, start: Point) -> None:
+        self._model, self._size = model, model.coordinates.size
+        self._data = replace(
+            model, summands=tuple(s for s in model.summands if not isinstance(s.piece, Penalty))
+        )
+        self._ridge, self._lasso = model.ridge, model.lasso
+        self._system = _MobiusSystem(model.coordinates.count)
+        self.point, self._stiffness = start, 1.0
+        self._copy = model.coordinates.to_table(start.scaled)
+        self._coefficients = mobius_transform(self._copy)
+        self._pull, self._push = np.zeros((2, self._size + 1))
+        typical = float(np.median(diagonal_bound(Expansion(self._data, start))))
+        self._rho = typical + 10 * np.sqrt(typical * self._ridge)
+        self._sigma = self._rho if self._lasso else 0.0
+
+    def is_stuck(self) -> bool:
+        """Tell whether even the shortest steps fail, so that only rounding is left."""
+        return self._stiffness > 1e6
+
+    def multipliers(self) -> Multipliers:
+        ridge_slopes = 2 * mobius_transform(self._copy)[1:]
+        lasso_slopes = self._push[1:] / (self._lasso or 1.0)
+        return Multipliers(
+            loss_slopes={
+                fit: ridge_slopes if isinstance(fit.loss, Squared) else lasso_slopes
+                for _, fit in self._model.penalties
+            }
+        )
+
+    def run_epoch(self, run: Run) -> None:
+        before = (self._copy, self._pull, self._coefficients, self._push)
+        bound = self._stiffness * diagonal_bound(Expansion(self._data, self.point))
+        metric = bound + self._rho * (np.arange(bound.size) < self._size)
+        self._system.set_weights(self._rho, self._sigma + 2 * self._ridge)
+        state = [self.point.stacked, self._pull / self._rho]
+        lengths = [metric, np.full(self._size + 1, self._rho)]
+        if self._lasso:
+            state.append(self._coefficients + self._push / self._sigma)
+            lengths.append(np.full(self._size + 1, self._sigma))
+        anderson, current = _Anderson(np.sqrt(np.concatenate(lengths))), np.concatenate(state)
+        for _ in range(_STEPS_AN_EPOCH):
+            image = self._step(current, bound, metric)
+            if image is None and not anderson.extrapolated:
+                self._stiffness *= 2
+                return
+            current = anderson.next(current, image)
+            if run.seconds_left() <= 0:
+                return
+        self._stiffness = max(0.8 * self._stiffness, 0.3)
+        self._rho = _balanced(self._rho, self._pull - before[1], self._copy - before[0])
+        if self._lasso:
+            moved = self._coefficients - before[2]
+            self._sigma = _balanced(self._sigma, self._push - before[3], moved)
+
+    def _step(self, state: FloatArray, bound: FloatArray, metric: FloatArray) -> FloatArray | None:
+        """Return the next state, or None if the data curve more than the bound allows."""
+        stacked, lag, shifted = np.split(state, [metric.size, metric.size + self._size + 1])
+        here, rho, sigma = Expansion(self._data, self._data.point(stacked)), self._rho, self._sigma
+        if not np.isfinite(here.objective):  # an extrapolation has crossed two thresholds
+            return None
+        measure = np.append(0.0, stacked[: self._size])
+        right_side = rho * (measure + lag)
+        if self._lasso:
+            coefficients = shifted - np.clip(shifted, -self._lasso / sigma, self._lasso / sigma)
+            right_side += sigma * mobius_transpose(2 * coefficients - shifted)
+        copy = self._system.solve(right_side)
+        lag = lag + measure - copy
+        gradient = here.gradient.copy()
+        gradient[: self._size] += rho * (lag + measure - copy)[1:]
+        there = projected_step(here, gradient, metric)
+        if not bounds_curvature(bound, here, there):
+            return None
+        self.point, self._copy, self._pull = there.point, copy, rho * lag
+        if self._lasso:
+            shifted = shifted + mobius_transform(copy) - coefficients
+            self._push = np.clip(sigma * shifted, -self._lasso, self._lasso)
+            self._coefficients = shifted - self._push / sigma
+        return np.concatenate([there.point.stacked, lag, shifted])
+
+
+def _balanced(stiffness: float, dual_move: FloatArray, primal_move: FloatArray) -> float:
+    """Move a spring's stiffness toward the ratio of how far its multiplier and its table moved."""
+    dual, primal = np.linalg.norm(dual_move), np.linalg.norm(primal_move)
+    if not (dual and primal):
+        return stiffness
+    return float(stiffness * np.clip(np.sqrt(2 * dual / primal / stiffness), 0.25, 4.0))
+
+
+class _MobiusSystem:
+    """Solves (rho·I + sigma·MᵀM)·v = r with v = 0 on the empty set; M is the Möbius transform."""
+
+    def __init__(self, count: int) -> None:
+        roots, basis = np.linalg.eigh(np.array([[2.0, -1.0], [-1.0, 1.0]]))
+        halves = (count // 2, count - count // 2)
+        self._left, self._right = (reduce(np.kron, [basis] * half) for half in halves)
+        self._roots = np.outer(*(reduce(np.kron, [roots] * half) for half in halves))
+
+    def set_weights(self, rho: float, sigma: float) -> None:
+        self._divisors = rho + sigma * self._roots
+        self._of_empty_set = self._solve_freely(np.eye(1, self._roots.size)[0])
+
+    def solve(self, right_side: FloatArray) -> FloatArray:
+        free = self._solve_freely(right_side)
+        return free - free[0] / self._of_empty_set[0] * self._of_empty_set
+
+    def _solve_freely(self, right_side: FloatArray) -> FloatArray:
+        spectrum = self._left.T @ right_side.reshape(self._roots.shape) @ self._right
+        return (self._left @ (spectrum / self._divisors) @ self._right.T).ravel()
+
+
+class _Anderson:
+    """Mixes the last few images of a fixed-point map so that their residuals cancel."""
+
+    def __init__(self, units: FloatArray) -> None:
+        self._units = units
+        self._images: list[FloatArray] = []
+        self._residuals: list[FloatArray] = []
+
+    @property
+    def extrapolated(self) -> bool:
+        return len(self._images) > 1
+
+    def next(self, state: FloatArray, image: FloatArray | None) -> FloatArray:
+        residual = None if image is None else (image - state) * self._units
+        if self.extrapolated and (
+            residual is None or np.linalg.norm(residual) > 2 * np.linalg.norm(self._residuals[-1])
+        ):
+            safe, self._images, self._residuals = self._images[-1], [], []
+            return safe
+        assert image is not None
+        assert residual is not None
+        self._images = [*self._images[1 - _MEMORY :], image]
+        self._residuals = [*self._residuals[1 - _MEMORY :], residual]
+        residuals = np.array(self._residuals)
+        products = residuals @ residuals.T
+        if not products.any():
+            return image
+        products /= np.trace(products)
+        shares = np.linalg.solve(products + 1e-10 * np.eye(len(products)), np.ones(len(products)))
+        return shares / shares.sum() @ np.array(self._images)

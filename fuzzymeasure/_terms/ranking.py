@@ -1,0 +1,83 @@
+"""A decision maker's ranking as constraints."""
+
+from collections.abc import Hashable, Iterable
+from itertools import combinations, pairwise, product
+from typing import Any
+
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.alternatives import as_alternatives
+from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._inputs.criteria import suggestion
+from fuzzymeasure._inputs.tables import read_table
+from fuzzymeasure._terms.constraints import Constraint
+from fuzzymeasure._terms.quantities import Choquet, Quantity
+from fuzzymeasure._types import Data
+
+
+def ranking_constraints(
+    alternatives: Data,
+    ranking: Iterable[Any] | pd.Series,
+    *,
+    margin: float | Quantity = 0.0,
+    indifference: float = 0.0,
+) -> dict[str, Constraint]:
+    """Return the constraints of a ranking with ties, labelled "a > b" and "b ~ c".
+
+    Args:
+        alternatives: a frame with one named row of scores an alternative, a mapping from names to
+            rows, or an array, whose rows are named by position.
+        ranking: names from best to worst, where a list, tuple or set of names is a tie; or a
+            series of ranks indexed by name, where the lowest is best. It may leave some out.
+        margin: by how much the better of two neighbours must score higher: a number, or a
+            quantity such as `Margin()`.
+        indifference: by how much the scores of tied alternatives may differ.
+    """
+    frame = as_alternatives(alternatives)
+    if not isinstance(margin, Quantity):
+        margin = finite_number("margin", margin, at_least=0)
+    indifference = finite_number("indifference", indifference, at_least=0)
+    tiers = _read_tiers(ranking, frame.index)
+    ranked = [name for tier in tiers for name in tier]
+    table = read_table(frame.loc[ranked], "alternatives")
+    rows = (dict(zip(table.names, row, strict=True)) for row in table.values)
+    score = dict(zip(ranked, map(Choquet, rows), strict=True))
+    constraints = {}
+    for tier, next_tier in pairwise([*tiers, []]):
+        for a, b in combinations(tier, 2):
+            constraints[f"{a} ~ {b}"] = (score[a] - score[b]).between(-indifference, indifference)
+        for a, b in product(tier, next_tier):
+            constraints[f"{a} > {b}"] = score[a] >= score[b] + margin
+    return constraints
+
+
+def _read_tiers(ranking: Any, known: pd.Index) -> list[list[Hashable]]:
+    if isinstance(ranking, pd.Series) and ranking.dtype.kind in "fiu":
+        if ranking.isna().any():
+            raise InputError(f"ranking has no rank for {ranking.isna().idxmax()!r}; drop that row.")
+        ranking = [list(tier.index) for _, tier in ranking.groupby(ranking)]
+    if isinstance(ranking, str | set | frozenset | dict) or not isinstance(ranking, Iterable):
+        raise InputError(
+            "ranking must list names from best to worst, such as ['a', ['b', 'c'], 'd'], or be a "
+            f"series of ranks; got {ranking!r}."
+        )
+    tiers = [tier for entry in ranking if (tier := _read_tier(entry))]
+    seen = set()
+    for name in (name for tier in tiers for name in tier):
+        if not isinstance(name, Hashable) or name not in known:
+            raise InputError(
+                f"ranking holds {name!r}, which is no alternative.{suggestion(name, known)}"
+            )
+        if name in seen:
+            raise InputError(f"ranking holds {name!r} twice; give each alternative one place.")
+        seen.add(name)
+    if len(seen) < 2:
+        raise InputError("ranking must hold at least two alternatives.")
+    return tiers
+
+
+def _read_tier(entry: Any) -> list[Hashable]:
+    if isinstance(entry, str) or not isinstance(entry, Iterable):
+        return [entry]
+    return sorted(entry, key=str) if isinstance(entry, set | frozenset) else list(entry)

@@ -1,0 +1,92 @@
+"""Ranges and preference relations, against one linear program a question."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import fuzzymeasure as fm
+from tests import brute_force
+from tests.plain_program import Case
+
+
+def least_by_linprog(m, k, slopes_of, statements):
+    """Minimise a linear function of the values, where each statement is such a function ≥ 0."""
+    units = np.eye(2**m)
+
+    def row(function):
+        return np.array([function(unit) for unit in units])
+
+    gains = [units[s | 1 << i] - units[s] for s in range(2**m) for i in range(m)]
+    high = [
+        row(lambda v, s=s: brute_force.mobius(v, s))
+        for s in brute_force.subsets(m)
+        if len(s) > (k or m)
+    ]
+    above = -np.array(gains + [row(statement) for statement in statements])
+    equal = [units[-1], units[0], *high]
+    return linprog(row(slopes_of), above, np.zeros(len(above)), equal, np.eye(len(equal))[0]).fun
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 2, 3, None]))
+@settings(max_examples=12)
+def test_ranges_and_relations_equal_those_of_separate_linear_programs(seed, k):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(0, 5, size=(7, 4)) * 5.0
+    truth = brute_force.random_measure(rng, 4, k)
+    a, b, c = sorted(range(3), key=lambda i: -brute_force.choquet(truth, rows[i]))
+
+    def lead(i, j):
+        return lambda v: brute_force.choquet(v, rows[i]) - brute_force.choquet(v, rows[j])
+
+    stated = [lead(a, b), lead(b, c)]
+    problem = fm.Problem(k_additive=k, constraints=fm.ranking_constraints(rows, [a, b, c]))
+    least = np.array(
+        [[least_by_linprog(4, k, lead(i, j), stated) for j in range(7)] for i in range(7)]
+    )
+    relations = fm.preference_relations(problem, rows)
+    assert (relations.necessary.to_numpy() == (least >= -1e-7)).all()
+    assert (relations.possible.to_numpy() == (least.T <= 1e-7)).all()
+    ends = [
+        s * least_by_linprog(4, k, lambda v, s=s: s * brute_force.interaction(v, (0,)), stated)
+        for s in (1, -1)
+    ]
+    assert problem.range(fm.Shapley(0)) == pytest.approx(ends, abs=1e-8)
+
+
+def test_a_range_ignores_the_objective_and_the_scale():
+    problem = Case(loss="logistic", k=2, constrained=True, threshold_bounds=(0, 1)).problem()
+    assert problem.range(10 * fm.Value(2) + 1) == pytest.approx((2.5, 2.5))
+    assert problem.range(fm.Shapley(0) - fm.Shapley(1))[0] == pytest.approx(0.1)
+
+
+def test_ranges_of_a_margin_and_under_added_rows_and_callbacks():
+    assert fm.Problem(3).range(fm.Margin()) == (0, np.inf)
+    limited = fm.Problem(3, constraints=[fm.Shapley(0) >= 0.25 + fm.Margin()])
+    assert limited.range(fm.Margin()) == pytest.approx((0, 0.75))
+    assert fm.Problem(10, k_additive=3).range(fm.Mobius([0, 1, 2])) == pytest.approx((-2, 1))
+    ball = fm.CustomConstraint(lambda mu: (mu.shapley(0) - 0.5) ** 2 <= 0.01)
+    assert fm.Problem(3, constraints=[ball]).range(fm.Shapley(0)) == pytest.approx((0.4, 0.6))
+
+
+def test_contradictory_statements_have_no_range():
+    with pytest.raises(fm.InfeasibleError):
+        fm.Problem(3, constraints=[fm.Shapley(0) >= 2]).range(fm.Orness())
+
+
+@pytest.mark.parametrize(
+    "alternatives",
+    [
+        pd.DataFrame({"q": [2, 1, 0], "p": [1, 2, 0]}, index=["a", "b", "c"]),
+        {"a": [1, 2], "b": [2, 1], "c": [0, 0]},
+        {"a": {"q": 2, "p": 1}, "b": {"p": 2, "q": 1}, "c": {"p": 0, "q": 0}},
+    ],
+)
+def test_relations_are_labelled_and_matched_by_name(alternatives):
+    problem = fm.Problem(["p", "q"], constraints=[fm.Shapley("p") >= fm.Shapley("q") + 0.1])
+    relations = fm.preference_relations(problem, alternatives)
+    assert relations.necessary.loc["b", "a"]
+    assert not relations.possible.loc["a", "b"]
+    assert repr(relations) == "PreferenceRelations(3 alternatives, 3 of 3 pairs certain)"

@@ -1,0 +1,73 @@
+"""The identification problems that kappalab solved, at the tolerances its own accuracy allows."""
+
+import numpy as np
+import pytest
+
+import fuzzymeasure as fm
+
+
+def statements(case, extra):
+    return [
+        *(
+            fm.Choquet(c["better"]) - fm.Choquet(c["worse"]) >= c["margin"] + extra
+            for c in case["choquet_preorder"]
+        ),
+        *(
+            fm.Shapley(c["larger"]) - fm.Shapley(c["smaller"]) >= c["margin"] + extra
+            for c in case["shapley_preorder"]
+        ),
+        *(
+            fm.Interaction(*c["larger"]) - fm.Interaction(*c["smaller"]) >= c["margin"] + extra
+            for c in case["interaction_preorder"]
+        ),
+        *(
+            fm.Shapley(c["criterion"]).between(c["low"], c["high"])
+            for c in case["shapley_interval"]
+        ),
+        *(
+            fm.Interaction(*c["pair"]).between(c["low"], c["high"])
+            for c in case["interaction_interval"]
+        ),
+    ]
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel", "osqp"])
+@pytest.mark.parametrize("index", range(6))
+def test_least_squares(kappalab, index, solver):
+    case = kappalab["least_squares"][index]
+    risk = fm.EmpiricalRisk("squared", case["X"], case["y"])
+    solution = fm.Problem(k_additive=case["k"], objective=risk).solve(solver)
+    theirs = fm.SetFunction.from_mobius(case["mobius"], order="cardinality")
+    assert case["mse"] - 2e-7 <= solution.objective <= case["mse"] + 1e-8
+    assert solution.report.gap <= 1e-6 * solution.objective + 1e-8
+    np.testing.assert_allclose(
+        solution.measure.choquet(case["X"]), theirs.choquet(case["X"]), rtol=0, atol=2e-4
+    )
+    np.testing.assert_allclose(
+        solution.measure.to_mobius(order="cardinality"), case["mobius"], rtol=0, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("solver", ["auto", "osqp"])
+@pytest.mark.parametrize("index", range(8))
+def test_preferences(kappalab, index, solver):
+    case = kappalab["preferences"][index]
+    m, split = case["m"], case["method"] == "max_split"
+    if split:
+        objective = -fm.Margin()
+    elif case["method"] == "min_variance":
+        objective = (1 - 1 / m) * fm.Variance() + 1 / m
+    else:
+        reference = fm.FuzzyMeasure.from_mobius(case["reference_mobius"], order="cardinality")
+        objective = fm.Distance(reference, case["metric"])
+    constraints = statements(case, fm.Margin() if split else 0.0)
+    solution = fm.Problem(
+        m, k_additive=case["k"], objective=objective, constraints=constraints
+    ).solve(solver)
+    if split:
+        assert solution.evaluate(fm.Margin()) == pytest.approx(case["objective"], abs=2e-5)
+    else:
+        assert solution.objective == pytest.approx(case["objective"], abs=1e-5)
+        mobius = solution.measure.to_mobius(order="cardinality")
+        np.testing.assert_allclose(mobius, case["mobius"], rtol=0, atol=2e-5)
+    assert solution.report.violation <= 1e-7
