@@ -25,8 +25,8 @@ MODELS = {
 EXPLAINED = "cr-cv"
 """The model whose measures are kept, for Shapley values and interactions."""
 
-MAX_CRITERIA = {"best": 2_000, "cr-cv": 12, "cr-full": 16, "cr-kstar": 12}
-"""The most criteria on which the package takes every k that the model may ask for."""
+MAX_CRITERIA = {"best": 2_000, "cr-cv": 16, "cr-full": 16, "cr-kstar": 12}
+"""The package's limits for any k that a model may ask for; cr-cv's measures become full tables."""
 
 
 def build_model(name, directions):
@@ -37,11 +37,10 @@ def build_model(name, directions):
         regression = KernelLogisticCV(degree, cv=INNER_FOLDS)
         return make_pipeline(fm.CriteriaScaler(**as_in_the_paper), StandardScaler(), regression)
 
-    every_k = tuple(range(1, len(directions) + 1))
     signs = [1 if direction == "increasing" else -1 for direction in directions]
     return {
         "best": fm.ChoquetClassifierCV(directions=directions),
-        "cr-cv": fm.ChoquetClassifierCV(every_k, alpha="auto", cv=INNER_FOLDS, **as_in_the_paper),
+        "cr-cv": fm.ChoquetClassifierCV(alpha="auto", cv=INNER_FOLDS, **as_in_the_paper),
         "cr-full": fm.ChoquetClassifier(None, **as_in_the_paper),
         "cr-kstar": fm.ChoquetClassifier("auto", **as_in_the_paper),
         "lr": kernel_logistic(1),

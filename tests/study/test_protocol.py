@@ -43,13 +43,13 @@ def test_wrong_directions_are_recorded_as_a_warning(folder):
 
 def test_too_many_criteria_are_refused_before_any_fit(folder):
     data = replace(read_folder(folder)[0], directions=("increasing",) * 13)
-    with pytest.raises(StudyError, match=r"13 criteria.* cr-cv takes at most 12.*--models"):
+    with pytest.raises(StudyError, match=r"13 criteria.* cr-kstar takes at most 12.*--models"):
         plan_fits([data], [80], 1, MODELS)
     assert plan_fits([data], [80], 1, ["best", "lr"])
 
 
-def test_the_package_takes_every_k_at_the_limit_of_cross_validation():
-    count = MAX_CRITERIA["cr-cv"]
+def test_the_package_takes_every_k_that_the_covering_rule_may_give():
+    count = MAX_CRITERIA["cr-kstar"]
     for k in range(1, count + 1):
         assert len(fm.Problem(criteria=count, k_additive=k).criteria) == count
 
