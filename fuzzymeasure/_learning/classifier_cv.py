@@ -124,7 +124,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         best, total = _best(tried), float(sample.weights.sum())
         if _is_adaptive(self.scaling) and np.isfinite(tried[best][0]):
             # Weights count as rows, but weights that sum to 1 do not make the sample one row.
-            rows = max(total, np.count_nonzero(sample.weights))
+            rows = max(total, float(np.count_nonzero(sample.weights)))
             best = replace(best, scaling=_mixed_scaling(tried, rows))
         # If no candidate can meet the constraints, this fit is the one that says why.
         self._finish(sample, best)

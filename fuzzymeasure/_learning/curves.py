@@ -50,7 +50,7 @@ class Levels:
     @classmethod
     def of(cls, column: FloatArray, weights: FloatArray) -> "Levels":
         values, of_row = np.unique(column, return_inverse=True)
-        return cls(values, np.bincount(of_row, weights), of_row)
+        return cls(values, np.bincount(of_row, weights).astype(np.float64), of_row)
 
     def mid_ranks(self) -> Curve:
         """Return the weight below each value plus half its own, stretched to [0, 1]."""

@@ -12,6 +12,7 @@ from scipy.optimize import minimize_scalar
 from fuzzymeasure._errors import DegenerateScaleError, warn
 from fuzzymeasure._learning.complexity import covering_k
 from fuzzymeasure._learning.settings import PROJECTION_NORMS, Settings
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.integrals import choquet
 from fuzzymeasure._problem import Problem
 from fuzzymeasure._projection.project import project
@@ -22,7 +23,7 @@ from fuzzymeasure._terms.ordinal import OrdinalRisk
 from fuzzymeasure._terms.risks import EmpiricalRisk, MobiusPenalty, Risk
 from fuzzymeasure._types import FloatArray, Name
 
-_NORMS = {"l1": 1, "l2": 2}
+_NORMS: dict[str | None, Any] = {"l1": 1, "l2": 2}
 _SEARCHED_SCALES = np.geomspace(0.01, 1000, 11)
 
 
@@ -43,6 +44,16 @@ class Training:
         if self.ordinal:
             return OrdinalRisk(rows, self.targets, self.weights)
         return EmpiricalRisk(self.loss, rows, self.targets, self.weights)
+
+    @cached_property
+    def telling(self) -> list[int]:
+        """The criteria whose utility is not 0 throughout, as that of a constant column is."""
+        return np.flatnonzero(self.utilities.any(axis=0)).tolist()
+
+    @cached_property
+    def narrowed(self) -> "Training":
+        criteria = [self.criteria[place] for place in self.telling]
+        return replace(self, criteria=criteria, utilities=self.utilities[:, self.telling])
 
     @cached_property
     def covering_k(self) -> int:
@@ -70,6 +81,13 @@ class Model:
 
 def fit_model(training: Training, settings: Settings, start: Solution | None = None) -> Model:
     """Return the best model. Its scale is 0 if no measure does better than a constant."""
+    if 0 < len(training.telling) < len(training.criteria) and not settings.constraints:
+        # No row says anything of the other criteria, so a solver could give them any importance.
+        model = fit_model(training.narrowed, settings, start)
+        subsets, coefficients = model.measure._coefficients()
+        subsets = [tuple(training.telling[i] for i in members) for members in subsets]
+        measure = FuzzyMeasure._from_coefficients(tuple(training.criteria), subsets, coefficients)
+        return replace(model, measure=measure)
     k = training.covering_k if isinstance(settings.k_additive, str) else settings.k_additive
     shape = {"criteria": training.criteria, "k_additive": k, "constraints": settings.constraints}
     alpha = settings.mean_alpha(float(training.weights.sum()))
@@ -86,17 +104,16 @@ def fit_model(training: Training, settings: Settings, start: Solution | None = N
 def _minimise(
     training: Training, settings: Settings, alpha: float, shape: dict, start: Solution | None
 ) -> Solution:
+    penalty = MobiusPenalty(norm=_NORMS.get(settings.penalty, 2))
     problem = Problem(
         **shape,
-        objective=training.risk + alpha * MobiusPenalty(norm=_NORMS.get(str(settings.penalty), 2))
-        if alpha
-        else training.risk,
+        objective=training.risk + alpha * penalty if alpha else training.risk,
         scale="free",
         threshold_bounds=settings.threshold_bounds,
         monotone=settings.relaxation is None,
     )
     options = {"solver": settings.solver, "verbose": settings.verbose}
-    # The paper's objective needs this solve too: it is the one that can tell a scale of 0.
+    # Only a free scale can turn out to be 0, so the paper's objective is first solved with "l2".
     solution = problem.solve(warm_start=start, **options)
     if settings.penalty == "paper":
         return _search_scale(problem, training.risk, alpha, options)
@@ -140,7 +157,7 @@ def _corrected(raw: Model, training: Training, settings: Settings, alpha: float)
         result = repair(raw.measure, method=str(settings.relaxation))
     model = replace(raw, measure=result.projected, correction=result.distance)
     # Σ|γ·m(T)|^p is Σ|m(T)|^p times the penalty of one criterion whose column is C(x).
-    norm = _NORMS.get(str(settings.penalty), 1)
+    norm = _NORMS.get(settings.penalty, 1)
     alpha *= float(np.sum(np.abs(model.measure._coefficients()[1]) ** norm))
     alone = replace(training, criteria=(0,), utilities=model.integrals(training.utilities)[:, None])
     line = _minimise(alone, replace(settings, relaxation=None), alpha, {"criteria": 1}, None)

@@ -81,7 +81,9 @@ def _stratified(count: int, sample: Sample, given_weights: FloatArray, rng: Any)
         offset = total
 
     def as_weights(held: IntArray) -> FloatArray:
-        return np.bincount(rows, held * weight_of_copy, len(sample.weights))
+        spread = np.zeros(len(sample.weights))
+        spread[rows] = held * weight_of_copy
+        return spread
 
     return [Fold(as_weights(copies_of_kind - held), as_weights(held)) for held in dealt]
 

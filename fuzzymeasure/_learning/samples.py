@@ -88,6 +88,8 @@ class Sample:
 
 def read_training_rows(X: Data, sample_weight: Data) -> tuple[Columns, FloatArray, FloatArray]:
     """Return the columns of `X`, its values, and one weight a row."""
+    if isinstance(X, pd.Series):
+        raise InputError("X is a series. If it is the one criterion, pass X.to_frame().")
     frame = _read_frame(X)
     for count, unit in zip(frame.shape, ("sample", "feature"), strict=True):
         if not count:

@@ -12,6 +12,7 @@ from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
 from fuzzymeasure._lattice.subsets import require_table
 from fuzzymeasure._learning.complexity import require_coverable
 from fuzzymeasure._learning.scaler import read_scaling
+from fuzzymeasure._programs.description import read_constraints
 from fuzzymeasure._projection.repair import METHODS
 from fuzzymeasure._terms.losses import Loss, read_loss
 
@@ -68,7 +69,7 @@ def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Set
         k_additive=_read_k(arguments["k_additive"], count),
         penalty=penalty,
         alpha=_read_alpha(arguments["alpha"]),
-        constraints=() if arguments["constraints"] is None else arguments["constraints"],
+        constraints=read_constraints(arguments["constraints"]),
         threshold_bounds=(0.0, 1.0) if bounds is None and penalty == "paper" else bounds,
         relaxation=one_of(
             "relaxation", arguments["relaxation"], (None, *PROJECTION_NORMS, *METHODS)

@@ -12,13 +12,14 @@ import fuzzymeasure as fm
 from tests.learning import data
 
 X = (data.rows(90) * 8).round()
+Y = data.labels(X / 8)
 CASES = {
-    "logistic": (fm.ChoquetClassifier(), data.labels(X / 8)),
-    "learned": (fm.ChoquetClassifier(scaling="learned"), data.labels(X / 8)),
-    "hinge": (fm.ChoquetClassifier(loss="hinge", scaling="ecdf"), data.labels(X / 8)),
+    "logistic": (fm.ChoquetClassifier(), Y),
+    "learned": (fm.ChoquetClassifier(scaling="learned"), Y),
+    "hinge": (fm.ChoquetClassifier(loss="hinge", scaling="ecdf"), Y),
     "regressor": (fm.ChoquetRegressor(scaling="minmax"), data.amounts(X / 8)),
     "ordinal": (fm.ChoquetOrdinalClassifier(), data.grades(X / 8)),
-    "cv": (fm.ChoquetClassifierCV([1, 2], alpha="auto", cv=2), data.labels(X / 8)),
+    "cv": (fm.ChoquetClassifierCV([1, 2], alpha="auto", cv=2), Y),
 }
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"]
 each_estimator = pytest.mark.parametrize("case", CASES)
@@ -86,6 +87,14 @@ def test_a_constant_column_gets_no_importance_and_changes_nothing(case):
     np.testing.assert_allclose(data.output(model, wider), data.output(clean(case), X), atol=1e-3)
 
 
+@pytest.mark.parametrize("k", [2, None])
+def test_a_constant_column_gets_no_importance_without_a_penalty(k):
+    model = fm.ChoquetClassifier(k, penalty=None)
+    expected = [0, *model.fit(X, Y).measure_.shapley_values()]
+    wider = X.assign(constant=7)[["constant", *data.NAMES]]
+    np.testing.assert_allclose(model.fit(wider, Y).measure_.shapley_values(), expected, atol=1e-6)
+
+
 @each_estimator
 def test_duplicated_columns_share_their_importance(case):
     estimator, y = CASES[case]
@@ -104,13 +113,13 @@ def test_new_rows_are_matched_by_name_and_survive_pickling(case):
 
 def test_an_array_is_matched_by_position_even_when_the_names_are_integers():
     rows = FORMS["integer names"](X)
-    model = fm.ChoquetClassifier().fit(rows, CASES["logistic"][1])
+    model = fm.ChoquetClassifier().fit(rows, Y)
     assert_same_fit("logistic", model, X.to_numpy())
 
 
 def test_categories_of_new_rows_are_matched_by_label():
     rows = FORMS["ordered text"](X)
-    model = fm.ChoquetClassifier().fit(rows, CASES["logistic"][1])
+    model = fm.ChoquetClassifier().fit(rows, Y)
     assert_same_fit("logistic", model, rows.astype({"safety": str}))
     assert_same_fit("logistic", model, rows.astype({"safety": str}).astype({"safety": "category"}))
     with pytest.raises(fm.InputError, match="'safety' of X holds 'nine' at row 0"):
@@ -122,27 +131,24 @@ def test_categories_of_new_rows_are_matched_by_label():
     "hold", [list, np.array, pd.Series, lambda y: pd.Series(y).convert_dtypes()]
 )
 def test_the_kind_of_label_does_not_change_the_fit(names, hold):
-    model = fm.ChoquetClassifier().fit(X, hold([names[i] for i in CASES["logistic"][1]]))
+    model = fm.ChoquetClassifier().fit(X, hold([names[i] for i in Y]))
     assert_same_fit("logistic", model, X)
     assert model.predict(X).tolist() == [names[i] for i in clean("logistic").predict(X)]
 
 
 def test_labelled_targets_are_matched_to_the_rows():
     rows = X.set_axis([f"car {i}" for i in X.index])
-    y = pd.Series(CASES["logistic"][1], rows.index)[::-1]
+    y = pd.Series(Y, rows.index)[::-1]
     assert_same_fit("logistic", fm.ChoquetClassifier().fit(rows, y), X)
 
 
 def test_the_callers_data_are_not_changed():
-    rows, y, weights = FORMS["ordered text"](X), CASES["logistic"][1].copy(), np.ones(len(X))
+    rows, y, weights = FORMS["ordered text"](X), Y.copy(), np.ones(len(X))
     fm.ChoquetClassifier(class_weight="balanced").fit(rows, y, weights).predict(rows)
     pd.testing.assert_frame_equal(rows, FORMS["ordered text"](X))
     assert (weights == 1).all()
     assert weights.flags.writeable
-    assert (y == CASES["logistic"][1]).all()
-
-
-Y = CASES["logistic"][1]
+    assert (y == Y).all()
 
 
 @pytest.mark.parametrize(
@@ -154,6 +160,7 @@ Y = CASES["logistic"][1]
         ({"X": X.astype({"safety": "category"})}, "'safety' .* unordered"),
         ({"X": X.set_axis(list("aab"), axis=1)}, "'a' appears more than once"),
         ({"X": X.iloc[:0], "y": []}, "0 sample"),
+        ({"X": X.safety}, "to_frame"),
         ({"y": np.ones(len(X))}, "only one class"),
         ({"y": Y[1:]}, "y has 89 entries for 90 rows"),
         ({"y": [None, *Y[1:]]}, "y has a missing value .* row 0"),

@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import fuzzymeasure as fm
+from fuzzymeasure._projection.repair import METHODS as REPAIRS
 from tests import brute_force
 from tests.learning import data
 
@@ -10,15 +11,6 @@ X = data.rows(60, seed=3)
 Y = data.labels(X, scale=6)
 READY = {"scaling": None, "directions": "increasing", "alpha": 1e-4}
 NORMS = {"l1": 1, "l2": 2, "linf": "inf"}
-REPAIRS = [
-    "lower_closure",
-    "upper_closure",
-    "closure_blend",
-    "gpav",
-    "block",
-    "chain_pav",
-    "reassignment",
-]
 
 
 def unconstrained(loss):
@@ -75,6 +67,6 @@ def test_a_projection_keeps_k_additivity_and_constraints(method, kind, y):
 def test_a_repair_that_could_break_a_promise_is_refused_by_name(method):
     with pytest.raises(fm.InputError, match=f"'{method}' cannot keep k_additive=2"):
         fm.ChoquetClassifier(relaxation=method).fit(X, Y)
-    constraints = [fm.Shapley("range") >= 0.3]
+    constraints = fm.Shapley("range") >= 0.3
     with pytest.raises(fm.InputError, match=f"'{method}' cannot keep the declared constraints"):
         fm.ChoquetClassifier(None, relaxation=method, constraints=constraints).fit(X, Y)
