@@ -37,6 +37,13 @@ def read_table(data: Data, argument: str, criteria: Sequence[Name] | None = None
         chosen = list(range(len(names)))
     else:
         names, chosen = tuple(criteria), match_columns(list(frame.columns), criteria, argument)
+    if len(chosen) == frame.shape[1] and all(
+        isinstance(t, np.dtype) and t.kind in "fiub" for t in frame.dtypes
+    ):
+        # Plain numbers are read at once; only a fault needs the columns one by one.
+        values = frame.to_numpy(dtype=np.float64).T[chosen].T
+        if np.isfinite(values).all():
+            return Table(read_only(values), names, argument)
     values = np.empty((len(frame), len(chosen)), order="F")
     for place, source in enumerate(chosen):
         where = f"Column {frame.columns[source]!r} of {argument}"

@@ -1,23 +1,16 @@
 """Running a CVXPY problem on a named solver, and testing the optimality conditions ourselves."""
 
-import contextlib
 import math
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
-import clarabel
 import cvxpy as cp
 import numpy as np
 from cvxpy import settings
-from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL, dims_to_solver_cones
-from scipy import sparse
 
 from fuzzymeasure._errors import InputError, SolverError, UnboundedError
 from fuzzymeasure._solvers.base import NoFeasiblePointError, Run, UnsupportedError
+from fuzzymeasure._solvers.native import call_solver
 
 _TIME_LIMIT_OPTIONS = {
     "CLARABEL": "time_limit",
@@ -27,7 +20,6 @@ _TIME_LIMIT_OPTIONS = {
     "OSQP": "time_limit",
     "SCS": "time_limit_secs",
 }
-_OSQP_INTERRUPTED, _SCS_INTERRUPTED = 10, -5
 
 
 @dataclass(frozen=True)
@@ -52,20 +44,12 @@ def run_solver(problem: cp.Problem, solver: str, run: Run) -> Outcome:
     if run.seconds_left() <= 0:
         return Outcome(solved=False)
     options = _options(solver, run)
-    cancelled = threading.Event()
-
-    def call() -> Any:
-        if solver == cp.CLARABEL:
-            return _call_clarabel(data, options, run, cancelled)
-        return chain.solve_via_data(problem, data, solver_opts=options)
-
     try:
-        raw = _in_background(call, cancelled)
+        raw = call_solver(solver, chain, problem, data, options, run)
     except Exception as error:
-        if run.options and not isinstance(error, cp.SolverError):
+        if run.options and isinstance(error, TypeError | ValueError | OverflowError):
             raise InputError(f"{solver} refused solver_options: {error}") from error
         raise SolverError(f"{solver} failed: {error} Try another solver.") from error
-    _raise_if_interrupted(solver, raw)
     conic = chain.solver.invert(raw, inverse[-1])
     if conic.status not in settings.SOLUTION_PRESENT or not _is_finite(conic):
         if run.seconds_left() <= 0:
@@ -112,64 +96,6 @@ def _options(solver: str, run: Run) -> dict[str, Any]:
     if solver == "SCIPY":
         return {**run.options, "scipy_options": options | run.options.get("scipy_options", {})}
     return options | dict(run.options)
-
-
-def _call_clarabel(data: Any, options: Any, run: Run, cancelled: threading.Event) -> Any:
-    """Call Clarabel as CVXPY does, but with a callback, and keeping an iterate that stalled."""
-    costs = data[settings.C]
-    quadratic = sparse.triu(data.get(settings.P, sparse.csc_array((costs.size,) * 2)), format="csc")
-    cones = dims_to_solver_cones(data["dims"])
-    chosen = CLARABEL.parse_solver_opts(False, options)
-    solver = clarabel.DefaultSolver(
-        quadratic, costs, data[settings.A], data[settings.B], cones, chosen
-    )
-
-    def after_iteration(info: Any) -> bool:
-        run.advance(info.cost_primal, info.gap_abs)
-        return cancelled.is_set()
-
-    solver.set_termination_callback(after_iteration)
-    result = solver.solve()
-    status = str(result.status)
-    fields = {name: getattr(result, name) for name in ("obj_val", "solve_time", "iterations")}
-    stalled = status in ("InsufficientProgress", "NumericalError")
-    return SimpleNamespace(
-        status="MaxIterations" if stalled else status,
-        x=np.array(result.x),
-        z=np.array(result.z),
-        **fields,
-    )
-
-
-def _in_background(call: Callable[[], Any], cancelled: threading.Event) -> Any:
-    """Return `call()`. Python handles Ctrl-C only while its main thread is not in native code."""
-    future: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    worker = threading.Thread(target=work, daemon=True)
-    try:
-        worker.start()
-        while not future.done():
-            with contextlib.suppress(TimeoutError):
-                future.exception(timeout=0.1)
-    finally:
-        cancelled.set()
-    if (error := future.exception()) is not None and not isinstance(error, Exception):
-        raise RuntimeError(str(error)) from error  # a panic in Rust is no Exception
-    return future.result()
-
-
-def _raise_if_interrupted(solver: str, raw: Any) -> None:
-    """OSQP and SCS catch Ctrl-C themselves, and report it as a status."""
-    if (solver == "OSQP" and raw.info.status_val == _OSQP_INTERRUPTED) or (
-        solver == "SCS" and raw["info"]["status_val"] == _SCS_INTERRUPTED
-    ):
-        raise KeyboardInterrupt
 
 
 def _is_finite(conic: Any) -> bool:

@@ -16,6 +16,7 @@ from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.program import Program
 from fuzzymeasure._solvers.base import Candidate, Run, Solver, UnsupportedError
 from fuzzymeasure._solvers.conic import run_solver
+from fuzzymeasure._terms.pieces import Quadratic
 
 _ENTRIES_WORTH_LISTING = 30_000
 _GAIN_SLACK = 1e-10
@@ -41,16 +42,19 @@ class GeneralSolver(Solver):
         return Session(model, self.name).solve(replace(run, options=options))
 
 
-def attempts_of(name: str) -> list[Solver]:
+def attempts_of(name: str, model: Model) -> list[Solver]:
     """Return a solver of CVXPY's, and the same one again with other settings where that helps."""
     if name != "clarabel":
         return [GeneralSolver(name)]
     # At a large scale the duals are so small that Clarabel's regularisation can drown them.
     sharper = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
-    return [
+    attempts: list[Solver] = [
         GeneralSolver(),
         GeneralSolver(name, sharper | {"static_regularization_constant": 1e-11}),
     ]
+    # A selection rule is asked for its measure, whose error is the root of the objective's.
+    selects = any(isinstance(piece, Quadratic) for _, piece, _ in model.summands)
+    return attempts[::-1] if selects else attempts
 
 
 class Session:

@@ -28,9 +28,9 @@ def solvers_for(model: Model, name: Any) -> list[Solver]:
     if name == "auto":
         able = [solver for solver in SPECIALISED if solver.declines(model) is None]
         suited = [solver for solver in able if solver.suits(model)]
-        return [*suited[:1], *attempts_of("clarabel"), *([] if suited else able[-1:])]
+        return [*suited[:1], *attempts_of("clarabel", model), *([] if suited else able[-1:])]
     if name in installed_solvers():
-        return attempts_of(name)
+        return attempts_of(name, model)
     ours = {solver.name: solver for solver in SPECIALISED}
     if name not in ours:
         known = ["auto", *solver_names()]

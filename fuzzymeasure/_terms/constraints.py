@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -44,7 +44,7 @@ class Rows:
     @classmethod
     def stack(cls, blocks: Sequence["Rows"], size: int) -> "Rows":
         if len(blocks) <= 1:
-            return blocks[0] if blocks else cls.at_least(sparse.csr_array((0, size)), 0.0)
+            return blocks[0] if blocks else _no_rows(size)
         return cls(
             sparse.vstack([block.matrix for block in blocks], format="csr"),
             np.concatenate([block.margins for block in blocks]),
@@ -73,6 +73,11 @@ class Rows:
         rows = matrix.shape[0]
         margins, bounds = np.full(rows, float(margin)), np.full(rows, float(bound))
         return cls(sparse.csr_array(matrix), margins, bounds, np.full(rows, equal))
+
+
+@lru_cache(maxsize=32)
+def _no_rows(size: int) -> Rows:
+    return Rows.at_least(sparse.csr_array((0, size)), 0.0)
 
 
 class Constraint(Immutable):

@@ -149,7 +149,7 @@ class Mobius(_OfSubset):
 class Interaction(_OfSubset):
     """The interaction index of the named criteria: above 0 they reinforce each other."""
 
-    def __init__(self, *names: Subset) -> None:
+    def __init__(self, *names: Any) -> None:
         super().__init__(names[0] if len(names) == 1 else names)
         if not self._names:
             raise InputError("Interaction needs the names of the criteria that interact.")

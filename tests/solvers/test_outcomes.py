@@ -230,6 +230,6 @@ def test_ctrl_c_arrives_as_keyboard_interrupt(solver):
             assert process.stdout.readline() == "solving\n"
             time.sleep(1.5)
             process.send_signal(signal.SIGINT)
-            assert "interrupted\n" in iter(process.stdout.readline, "")
+            assert "interrupted" in process.communicate(timeout=120)[0]
         finally:
             process.kill()

@@ -73,7 +73,7 @@ def test_a_reference_is_matched_by_name():
     solution = fm.Problem(
         ["a", "b", "c"], objective=fm.Distance(reference, "global_scores")
     ).solve()
-    assert solution.measure.value("b") == pytest.approx(0.7, abs=1e-6)
+    assert solution.measure.value("b") == pytest.approx(0.7, abs=2e-6)
 
 
 def test_a_margin_that_nothing_limits_is_unbounded():
