@@ -75,7 +75,7 @@ def _options(solver: str, run: Run) -> dict[str, Any]:
             # Shorter steps stay clear of the boundary of the exponential cone, where it stalls.
             "max_step_fraction": 0.8,
         },
-        "OSQP": {**first_order, "max_iter": 200_000},
+        "OSQP": {**first_order, "max_iter": 100_000},
         "SCS": first_order,
         "HIGHS": {
             **feasibility,

@@ -20,6 +20,18 @@ from fuzzymeasure._terms.pieces import Quadratic
 
 _ENTRIES_WORTH_LISTING = 30_000
 _GAIN_SLACK = 1e-10
+_RETRIES: dict[str, list[dict[str, Any]]] = {
+    # At a large scale the duals are so small that the default regularisation drowns them.
+    "clarabel": [
+        dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
+        | {"static_regularization_constant": 1e-11}
+    ],
+    # On linear programs it may never settle: stop early and polish, or hold its step size still.
+    "osqp": [
+        {"eps_abs": 1e-5, "eps_rel": 1e-5, "polish_refine_iter": 20, "adaptive_rho_interval": 500},
+        {"adaptive_rho": False},
+    ],
+}
 
 
 def installed_solvers() -> list[str]:
@@ -44,17 +56,10 @@ class GeneralSolver(Solver):
 
 def attempts_of(name: str, model: Model) -> list[Solver]:
     """Return a solver of CVXPY's, and the same one again with other settings where that helps."""
-    if name != "clarabel":
-        return [GeneralSolver(name)]
-    # At a large scale the duals are so small that Clarabel's regularisation can drown them.
-    sharper = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
-    attempts: list[Solver] = [
-        GeneralSolver(),
-        GeneralSolver(name, sharper | {"static_regularization_constant": 1e-11}),
-    ]
+    attempts: list[Solver] = [GeneralSolver(name, own) for own in ({}, *_RETRIES.get(name, ()))]
     # A selection rule is asked for its measure, whose error is the root of the objective's.
     selects = any(isinstance(piece, Quadratic) for _, piece, _ in model.summands)
-    return attempts[::-1] if selects else attempts
+    return attempts[::-1] if selects and name == "clarabel" else attempts
 
 
 class Session:

@@ -34,7 +34,7 @@ class _Rounded(SmoothLoss):
     def __init__(self, fit: Fit, centre: FloatArray, width: float) -> None:
         assert isinstance(fit.loss, KinkedLoss)
         ends = fit.loss.slope_range(fit.targets)
-        self._set(_kinked=fit.loss, _range=ends, _centre=centre, _width=width, nonnegative=False)
+        self._set(_kinked=fit.loss, _range=ends, _centre=centre, _width=width, _nonnegative=False)
 
     def _total(self, scores: FloatArray, targets: FloatArray, weights: FloatArray) -> float:
         slopes = self.slopes(scores, targets)

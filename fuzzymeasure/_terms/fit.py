@@ -31,7 +31,7 @@ class Fit(Piece):
 
     @property
     def nonnegative(self) -> bool:  # type: ignore[override]
-        return self.loss.nonnegative
+        return self.loss._nonnegative
 
     def scores(self, scaled: FloatArray, offsets: FloatArray) -> FloatArray:
         integrals = self.design.apply(scaled)

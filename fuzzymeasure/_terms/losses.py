@@ -20,7 +20,7 @@ class Loss(Immutable, ABC):
 
     name: str
     labels = False
-    nonnegative = True
+    _nonnegative = True
 
     @abstractmethod
     def _total(self, scores: FloatArray, targets: FloatArray, weights: FloatArray) -> float:
@@ -138,7 +138,7 @@ class CustomLoss(ConicLoss):
     """
 
     _function: Callable[[Any, FloatArray], Any]
-    nonnegative = False
+    _nonnegative = False
 
     def __init__(self, f: Callable[[Any, FloatArray], Any], labels: bool = False) -> None:
         name = callback_name("CustomLoss", f)

@@ -1,0 +1,121 @@
+"""The public interface may grow, but a call that worked must keep working.
+
+Run this file as a module to add what is new to the record. It never changes an old entry.
+"""
+
+import inspect
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fuzzymeasure as fm
+
+RECORD = Path(__file__).parent / "data" / "signatures.json"
+NOT_BUILT_BY_USERS = {
+    *(
+        "BootstrapIntervals",
+        "CvxpyProgram",
+        "PreferenceRelations",
+        "Projection",
+        "Report",
+        "Solution",
+    ),
+    *("Constraint", "Quantity", "Term", "FuzzyMeasure", "SetFunction"),
+}
+
+
+def parameters_of(function):
+    """Return [name, kind, default] for each public parameter."""
+    return [
+        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+        for p in inspect.signature(function).parameters.values()
+        if p.name != "self"
+    ]
+
+
+def members_of(cls):
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("fuzzymeasure")]
+    names = {name for base in ours for name in vars(base)} | set(
+        getattr(cls, "__dataclass_fields__", ())
+    )
+    # The set_*_request methods are scikit-learn's.
+    return sorted(
+        name for name in names if not name.startswith("_") and not name.endswith("_request")
+    )
+
+
+def interface():
+    """Return the parameters of every public callable, and None for every other public name."""
+    found = {f"plot.{name}": parameters_of(getattr(fm.plot, name)) for name in fm.plot.__all__}
+    for name in fm.__all__:
+        value = getattr(fm, name)
+        is_error = inspect.isclass(value) and issubclass(value, Exception)
+        is_called = callable(value) and not is_error and name not in NOT_BUILT_BY_USERS
+        found[name] = parameters_of(value) if is_called else None
+        for member in members_of(value) if inspect.isclass(value) else ():
+            attribute = getattr(value, member, None)
+            found[f"{name}.{member}"] = parameters_of(attribute) if callable(attribute) else None
+    return found
+
+
+def still_accepts(old, new):
+    """Tell whether every call that fits the old parameters fits the new, with the same meaning."""
+    if old is None or new is None:
+        return old == new
+    positional = [p for p in old if "POSITIONAL" in p[1]]
+    added = [p for p in new if p not in old]
+    optional = all(default is not None or kind.startswith("VAR_") for _, kind, default in added)
+    return new[: len(positional)] == positional and all(p in new for p in old) and optional
+
+
+def test_nothing_recorded_is_broken():
+    current = interface()
+    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
+    broken = [
+        n for n, old in recorded.items() if n not in current or not still_accepts(old, current[n])
+    ]
+    assert not broken
+
+
+def test_everything_public_is_recorded():
+    assert interface() == json.loads(RECORD.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("new", "compatible"),
+    [
+        (lambda a, b=1, *, c=2, d=3: None, True),
+        (lambda a, b=1, e=0, *, c=2: None, True),
+        (lambda a, e=0, b=1, *, c=2: None, False),
+        (lambda a, b=5, *, c=2: None, False),
+        (lambda a, b=1: None, False),
+        (lambda a, b=1, *, c=2, d: None, False),
+    ],
+)
+def test_the_comparison_tells_a_break_from_growth(new, compatible):
+    old = parameters_of(lambda a, b=1, *, c=2: None)
+    assert still_accepts(old, parameters_of(new)) == compatible
+
+
+def test_the_reference_page_names_everything_public():
+    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"`(\w+)", page))
+    assert {name.rpartition(".")[2] for name in interface()} - listed <= {"labels"}
+
+
+def test_importing_loads_neither_numba_nor_matplotlib():
+    code = "import sys, fuzzymeasure; print(sorted({'numba', 'matplotlib'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+if __name__ == "__main__":
+    record = json.loads(RECORD.read_text(encoding="utf-8")) if RECORD.exists() else {}
+    for name, new in interface().items():
+        if name not in record or still_accepts(record[name], new):
+            record[name] = new
+    lines = (f" {json.dumps(name)}: {json.dumps(record[name])}" for name in sorted(record))
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
