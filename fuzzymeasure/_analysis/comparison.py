@@ -14,7 +14,7 @@ from fuzzymeasure._errors import (
 )
 from fuzzymeasure._problem import Problem, require_problem
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, NotInstalledError, UnsupportedError
-from fuzzymeasure._solvers.selection import solver_names
+from fuzzymeasure._solvers.choice import solver_names
 from fuzzymeasure._solvers.solve import solve
 
 _FIGURES = ["objective", "gap", "violation", "seconds"]

@@ -1,6 +1,7 @@
 """What every choice of unknowns offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._coordinates.designs import Design
-from fuzzymeasure._lattice.subsets import edges
+from fuzzymeasure._lattice.subsets import edges, halves
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
@@ -42,10 +43,6 @@ class Coordinates(ABC):
         """One row for each marginal gain, in the order of `edges`."""
         return self.gains(*edges(self.count))
 
-    def gains(self, smaller: IntArray, larger: IntArray) -> sparse.csr_array:
-        """One row μ(larger) − μ(smaller) for each pair of masks."""
-        return self.values_at(larger) - self.values_at(smaller)
-
     def choquet(self, row: FloatArray) -> FloatArray:
         """The Choquet integral of one row."""
         return self.design(row[np.newaxis]).transpose(np.ones(1))
@@ -63,8 +60,8 @@ class Coordinates(ABC):
     def orness(self) -> FloatArray: ...
 
     @abstractmethod
-    def values_at(self, masks: IntArray) -> sparse.csr_array:
-        """One row for the value of each subset."""
+    def gains(self, smaller: IntArray, larger: IntArray) -> sparse.csr_array:
+        """One row μ(larger) − μ(smaller) for each pair of masks, the one inside the other."""
 
     @abstractmethod
     def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:
@@ -104,10 +101,6 @@ class Coordinates(ABC):
         """Return the vector of a function on the same criteria, or None if its order is higher."""
 
     @abstractmethod
-    def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        """Return the least marginal gain of each criterion."""
-
-    @abstractmethod
     def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
         """Return a vector nearby that is monotone, and has a total of 1, in floating point."""
 
@@ -115,19 +108,26 @@ class Coordinates(ABC):
     def least_over_measures(self, slopes: FloatArray) -> float:
         """Return a lower bound on slopes·z over all fuzzy measures z that is exact near 0."""
 
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        """Return the least marginal gain of each criterion."""
+        return np.array([gains.min() for gains in self._gains_by_criterion(vector)])
+
     def violated_gains(self, vector: FloatArray, slack: float) -> sparse.csr_array:
         """Return rows for the worst marginal gains below −slack, some for each criterion."""
         most = max(4, self.size // self.count)
-        table = self.to_table(vector)
         smaller, larger = [], []
-        for criterion in range(self.count):
-            bit = 1 << criterion
-            blocks = table.reshape(-1, 2, bit)
-            gains = (blocks[:, 1] - blocks[:, 0]).ravel()
+        for criterion, gains in enumerate(self._gains_by_criterion(vector)):
             worst = np.flatnonzero(gains < -slack)
             if worst.size > most:
                 worst = worst[np.argpartition(gains[worst], most)[:most]]
-            masks = (worst >> criterion << criterion + 1) | (worst & bit - 1)
-            smaller.append(masks)
-            larger.append(masks | bit)
+            # A gain's index is its subset's mask with the criterion's bit taken out.
+            above, below = np.divmod(worst, 1 << criterion)
+            smaller.append(above << (criterion + 1) | below)
+            larger.append(smaller[-1] | 1 << criterion)
         return self.gains(np.concatenate(smaller), np.concatenate(larger))
+
+    def _gains_by_criterion(self, vector: FloatArray) -> Iterator[FloatArray]:
+        table = self.to_table(vector)
+        for criterion in range(self.count):
+            without, with_it = halves(table, criterion)
+            yield (with_it - without).ravel()

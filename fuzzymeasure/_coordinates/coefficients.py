@@ -12,7 +12,6 @@ from fuzzymeasure._coordinates.designs import Design, Identity
 from fuzzymeasure._coordinates.min_terms import MinTermDesign
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.tables import read_only
-from fuzzymeasure._lattice.subsets import halves
 from fuzzymeasure._lattice.transforms import zeta_transform
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
@@ -48,11 +47,16 @@ class MobiusCoordinates(Coordinates):
     def orness(self) -> FloatArray:
         return (self.count - self.sizes) / ((self.sizes + 1) * (self.count - 1))
 
-    def values_at(self, masks: IntArray) -> sparse.csr_array:
-        step = max(1, (1 << 22) // self.size)
-        blocks = np.split(masks, range(step, masks.size, step))
-        inside = [sparse.csr_array(self._masks & ~block[:, None] == 0) for block in blocks]
-        return sparse.vstack(inside, format="csr", dtype=np.float64)
+    def gains(self, smaller: IntArray, larger: IntArray) -> sparse.csr_array:
+        step, counts, columns = max(1, (1 << 22) // self.size), [[0]], []
+        for start in range(0, max(larger.size, 1), step):
+            low, high = (masks[start : start + step, np.newaxis] for masks in (smaller, larger))
+            joining = (self._masks & ~high == 0) & (self._masks & ~low != 0)
+            counts.append(joining.sum(axis=1))
+            columns.append(np.nonzero(joining)[1])
+        starts = np.cumsum(np.concatenate(counts))
+        entries = (np.ones(starts[-1]), np.concatenate(columns), starts)
+        return sparse.csr_array(entries, shape=(larger.size, self.size))
 
     def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:
         return MinTermDesign(self.subsets, self.members, rows, minus)
@@ -98,9 +102,7 @@ class MobiusCoordinates(Coordinates):
             overlaps = np.minimum(vector[self.count :], 0.0).repeat(self.order)
             losses = np.bincount(self.members[self.count :].ravel(), overlaps, self.count)
             return vector[: self.count] + losses
-        table = self.to_table(vector)
-        pairs = (halves(table, criterion) for criterion in range(self.count))
-        return np.array([np.min(with_it - without) for without, with_it in pairs])
+        return super().smallest_gains(vector)
 
     def violated_gains(self, vector: FloatArray, slack: float) -> sparse.csr_array:
         if self.order > 2:

@@ -10,7 +10,7 @@ from scipy.special import comb, factorial
 from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric
 from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
 from fuzzymeasure._lattice.closures import upper_closure
-from fuzzymeasure._lattice.subsets import edges, halves, mask_of, subset_sizes
+from fuzzymeasure._lattice.subsets import edges, mask_of, subset_sizes
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
@@ -44,10 +44,12 @@ class ValueCoordinates(Coordinates):
     def orness(self) -> FloatArray:
         return (self.sizes < self.count) / (comb(self.count, self.sizes) * (self.count - 1))
 
-    def values_at(self, masks: IntArray) -> sparse.csr_array:
-        starts = np.append(0, np.cumsum(masks > 0))
-        entries = (np.ones(starts[-1]), masks[masks > 0] - 1, starts)
-        return sparse.csr_array(entries, shape=(masks.size, self.size))
+    def gains(self, smaller: IntArray, larger: IntArray) -> sparse.csr_array:
+        masks = np.column_stack([smaller, larger])
+        starts = np.append(0, np.cumsum(np.count_nonzero(masks, axis=1)))
+        signs = np.broadcast_to([-1.0, 1.0], masks.shape)
+        entries = (signs[masks > 0], masks[masks > 0] - 1, starts)
+        return sparse.csr_array(entries, shape=(larger.size, self.size))
 
     def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:
         chains = self._chains(rows)
@@ -77,11 +79,6 @@ class ValueCoordinates(Coordinates):
 
     def from_function(self, function: SetFunction) -> FloatArray:
         return function.to_values(order="binary")[1:]
-
-    def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        table = self.to_table(vector)
-        pairs = (halves(table, criterion) for criterion in range(self.count))
-        return np.array([np.min(with_it - without) for without, with_it in pairs])
 
     def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
         closed = upper_closure(self.to_table(vector))[1:]

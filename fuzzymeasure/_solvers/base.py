@@ -38,11 +38,14 @@ class Run:
     options: Mapping[str, Any] = field(default_factory=dict)
     warm_start: Point | None = None
     feasible: FloatArray | None = None
-    """A normalised measure that meets the constraints, where one is known."""
+    """A normalised measure that meets the constraints. None stands for the uniform one."""
     progress: Any = None
 
     def allowed_gap(self, objective: float) -> float:
         return self.tolerance * abs(objective) + ABSOLUTE_TOLERANCE
+
+    def start_measure(self, model: Model) -> FloatArray:
+        return model.coordinates.uniform() if self.feasible is None else self.feasible
 
     def seconds_left(self) -> float:
         return self.deadline - time.perf_counter()

@@ -53,8 +53,8 @@ def check(model: Model, candidate: Candidate, run: Run) -> Checked:
         if constant is not None:
             return constant
     if valid is None:
-        measure = model.coordinates.uniform() if run.feasible is None else run.feasible
-        valid = _valid_point(model, model.point_at(measure, model.scale or _SMALL_SCALE), run)
+        start = model.point_at(run.start_measure(model), model.scale or _SMALL_SCALE)
+        valid = _valid_point(model, start, run)
         objective = model.objective(valid)
     return _judge(model, valid, objective, candidate, run)
 
@@ -98,7 +98,14 @@ def _valid_point(model: Model, raw: Point, run: Run) -> Point:
     point = _repaired(model, raw)
     if model.violation(point, relative=True) <= run.tolerance:
         return point
-    # The solver stopped short of the declared constraints: move to the nearest point within them.
+    # The solver stopped short of the declared constraints. Finding the nearest point within them
+    # takes another solve, so without time for that, retreat toward a measure that meets them.
+    anchor = point.scale * run.start_measure(model)
+    for share in (0.01, 0.1, 0.5, 1.0) if run.seconds_left() <= 0 else ():
+        scaled = point.scaled + share * (anchor - point.scaled)
+        mixed = _repaired(model, Point(model.coordinates, scaled, point.offsets, point.scale))
+        if model.violation(mixed, relative=True) <= run.tolerance:
+            return mixed
     scale = point.scale if not model.callbacks else model.scale
     nearest = replace(model, summands=(Summand(1.0, DistanceTo(point), "a repair"),), scale=scale)
     moved = GeneralSolver().solve(nearest, Run(min(run.tolerance, 1e-6))).point

@@ -37,7 +37,7 @@ class CvxpyProgram:
         point, statistics = self._program.point(), problem.solver_stats
         if point is None and problem.status is None:
             raise SolverError("The program has no answer yet; call its problem.solve() first.")
-        run = Run(feasible=feasible_measure(self._description, model, Run()))
+        run = Run(feasible=feasible_measure(self._description, model))
         if point is None:
             solve(self._description, model)  # raises the error that names the cause, if it is ours
             raise SolverError(f"The solver ended with the status {problem.status!r}; try another.")

@@ -35,10 +35,8 @@ class Extremes:
         self._lock = threading.Lock()  # the program holds the last solve's values
         self._model: Model = replace(description.model(), has_margin=True)
         self.coordinates = self._model.coordinates
-        feasible = feasible_measure(description, self._model, Run())
-        if feasible is None:
-            raise SolverError("No solver could tell whether the constraints can be met.")
-        self.feasible, self._run = feasible, Run(1e-8, feasible=feasible)
+        self.feasible = feasible_measure(description, self._model)
+        self._run = Run(1e-8, feasible=self.feasible)
         self._slopes, self._margin = cp.Parameter(self.coordinates.size), cp.Parameter()
         parametric = self._with(Linear(self._slopes, self._margin))
         solvers = ["clarabel"] if self._model.callbacks else ["highs", "clarabel"]

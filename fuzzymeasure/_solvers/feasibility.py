@@ -16,25 +16,26 @@ _MAX_TRIED_SIZE = 1_100
 """A message is not worth minutes: larger k are tried up to this many coefficients."""
 
 
-def feasible_measure(description: Description, model: Model, run: Run) -> FloatArray | None:
+def feasible_measure(description: Description, model: Model) -> FloatArray:
     """Return a measure that meets the constraints, or raise `InfeasibleError`.
 
     This is asked at a total of 1, since ν = 0 meets every constraint while the scale is free.
-    None means that time ran out.
+    No time limit applies: without such a measure there would be nothing valid to return.
     """
     uniform = model.coordinates.uniform()
     if not model.constraints:
         return uniform
     if not model.callbacks and not model.rows.violation(model.point_at(uniform, model.scale or 1)):
         return uniform
-    loosening, candidate = _least_loosening(model, model.constraints, model.labelled_rows, run)
+    loosening, candidate = _least_loosening(model, model.constraints, model.labelled_rows)
     if loosening > _ROUNDING:
         raise _diagnosis(description, model, candidate)
-    return None if candidate.point is None else candidate.point.normalized
+    assert candidate.point is not None
+    return candidate.point.normalized
 
 
 def _least_loosening(
-    model: Model, labels: Collection[Hashable], loosened: Collection[Hashable], run: Run
+    model: Model, labels: Collection[Hashable], loosened: Collection[Hashable]
 ) -> tuple[float, Candidate]:
     """Return by how much the `loosened` constraints must give for all `labels` to be met."""
     part = model.only(labels)
@@ -42,30 +43,33 @@ def _least_loosening(
     scaled = [label for label, callback in part.callbacks.items() if callback._scaled]
     if scaled and part.scale is None:
         # Callbacks on γ·μ need the scale, and the others cannot be trusted with it.
-        if _solve(part, loosened, run)[0] > _ROUNDING:
+        if _solve(part, loosened)[0] > _ROUNDING:
             return math.inf, Candidate(None)
         part = part.only(label for label in labels if label not in scaled)
     if not scaled or part.scale is None:
         part = replace(part, scale=1.0)
-    return _solve(part, loosened, run)
+    return _solve(part, loosened)
 
 
-def _solve(model: Model, loosened: Collection[Hashable], run: Run) -> tuple[float, Candidate]:
+def _solve(model: Model, loosened: Collection[Hashable]) -> tuple[float, Candidate]:
     # The simplex method ends at a vertex: exact, sparse, and with few constraints in its dual.
     session = Session(model, "clarabel" if model.callbacks else "highs", loosened)
     try:
-        candidate = session.solve(Run(deadline=run.deadline))
+        candidate = session.solve(Run())
     except NoFeasiblePointError:
         return math.inf, Candidate(None)
     if not candidate.converged:
-        return 0.0, Candidate(None)
+        raise SolverError(
+            "The solver could not tell whether the constraints can be met. Bring their numbers to "
+            "a moderate scale, and loosen those that leave next to no room."
+        )
     amount = float(session.program.loosening.value) if loosened else 0.0
     rounding = _ROUNDING * (model.rows.units.max() if len(model.rows) else 1.0)
     return (amount if amount > rounding else 0.0), candidate
 
 
 def _contradict(model: Model, labels: Collection[Hashable]) -> bool:
-    return _least_loosening(model, labels, labels, Run())[0] > 0
+    return _least_loosening(model, labels, labels)[0] > 0
 
 
 def _diagnosis(description: Description, model: Model, candidate: Candidate) -> InfeasibleError:
@@ -100,7 +104,7 @@ def _minimal_conflict(model: Model, candidate: Candidate) -> list[Hashable]:
 def _remedies(description: Description, model: Model, conflict: list[Hashable]) -> str:
     drop = "Dropping " + {1: "it", 2: "either"}.get(len(conflict), "any one of them")
     linear = [label for label in conflict if label in model.labelled_rows]
-    amounts = {label: _least_loosening(model, conflict, [label], Run())[0] for label in linear}
+    amounts = {label: _least_loosening(model, conflict, [label])[0] for label in linear}
     ways = [
         f"{description.show(label)} by {_rounded_up(amount):g}"
         for label, amount in amounts.items()
@@ -119,7 +123,7 @@ def _is_only_conflict(
     if len(conflict) == len(model.constraints):
         return True
     return all(
-        _least_loosening(model, model.constraints, [label], Run())[0]
+        _least_loosening(model, model.constraints, [label])[0]
         <= _rounded_up(amounts[label]) + _ROUNDING
         if amounts.get(label, math.inf) < math.inf
         else not _contradict(model, [other for other in model.constraints if other != label])

@@ -10,8 +10,8 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._solvers.base import Candidate, Run, Solver
-from fuzzymeasure._solvers.smooth import Iterate
-from fuzzymeasure._solvers.smoothing import iterates_with_kinks
+from fuzzymeasure._solvers.expansion import Iterate
+from fuzzymeasure._solvers.kinks import iterates_with_kinks
 from fuzzymeasure._terms.fit import Fit, Penalty
 from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
 from fuzzymeasure._terms.ordinal import Spacing
@@ -93,8 +93,7 @@ class IterativeSolver(Solver):
 
 def _start(model: Model, run: Run) -> Point:
     """Return a feasible point: the warm start if it is one, and better than the cold one."""
-    measure = model.coordinates.uniform() if run.feasible is None else run.feasible
-    cold, warm = model.point_at(measure, model.scale or 0.0), run.warm_start
+    cold, warm = model.point_at(run.start_measure(model), model.scale or 0.0), run.warm_start
     if warm is None or model.rows.violation(warm, relative=True) > 1e-9:
         return cold
     if model.monotone and np.min(model.coordinates.smallest_gains(warm.normalized)) < -1e-12:

@@ -10,7 +10,7 @@ from fuzzymeasure._errors import SolverError
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.base import Run
-from fuzzymeasure._solvers.smooth import Expansion, Iterate
+from fuzzymeasure._solvers.expansion import Expansion, Iterate
 from fuzzymeasure._terms.losses import KinkedLoss
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray

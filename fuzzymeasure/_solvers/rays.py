@@ -18,9 +18,9 @@ from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.active_set import ActiveSet
 from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.expansion import Expansion, Iterate
 from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
-from fuzzymeasure._solvers.smooth import Expansion, Iterate
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -85,8 +85,8 @@ class _RaySubproblem(Subproblem):
         self._lengths = np.append(np.ones(size), np.full(size - model.coordinates.count, 3.0))
         # With these rays at hand, the declared constraints can always be met.
         self._kept = np.zeros(self._lengths.size, dtype=np.bool_)
-        if len(model.rows) and run.feasible is not None:
-            self._kept = self._weights(run.feasible) > 0
+        if len(model.rows):
+            self._kept = self._weights(run.start_measure(model)) > 0
 
     def multipliers(self, here: Expansion) -> Multipliers:
         rows = self.row_multipliers[: len(self.model.rows)]

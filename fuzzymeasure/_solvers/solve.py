@@ -23,8 +23,8 @@ from fuzzymeasure._programs.description import Description
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, Run, Solver
 from fuzzymeasure._solvers.check import Checked, check
+from fuzzymeasure._solvers.choice import solvers_for
 from fuzzymeasure._solvers.feasibility import feasible_measure
-from fuzzymeasure._solvers.selection import solvers_for
 from fuzzymeasure._solvers.solution import Report, Solution
 from fuzzymeasure._terms.selection import matched
 from fuzzymeasure._terms.unknowns import Point
@@ -51,7 +51,7 @@ def solve(
     )
     progress = tqdm(desc=solvers[0].name, unit=" steps") if flag("verbose", verbose) else None
     try:
-        run = replace(run, feasible=feasible_measure(description, model, run), progress=progress)
+        run = replace(run, feasible=feasible_measure(description, model), progress=progress)
         name, checked = _first_optimal(model, solvers, run)
     finally:
         if progress is not None:

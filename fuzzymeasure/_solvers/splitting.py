@@ -17,7 +17,7 @@ from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.bounds import gaps_at
-from fuzzymeasure._solvers.smooth import Expansion, Iterate
+from fuzzymeasure._solvers.expansion import Expansion, Iterate
 from fuzzymeasure._solvers.value_steps import bounds_curvature, diagonal_bound, projected_step
 from fuzzymeasure._terms.fit import Penalty
 from fuzzymeasure._terms.losses import Squared

@@ -8,7 +8,7 @@ them.
 import numpy as np
 
 from fuzzymeasure._lattice.isotonic import isotonic_regression
-from fuzzymeasure._solvers.smooth import Expansion
+from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._types import FloatArray
 
 

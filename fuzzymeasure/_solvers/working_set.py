@@ -12,9 +12,9 @@ from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._solvers.active_set import ActiveSet
 from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.expansion import Expansion, Iterate
 from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
-from fuzzymeasure._solvers.smooth import Expansion, Iterate
 from fuzzymeasure._terms.losses import Squared
 from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import FloatArray

@@ -28,7 +28,8 @@ class Nearness(Atom):
 
     def _bind(self, coordinates: Coordinates) -> Piece:
         require_listed_rows(coordinates, "A projection with k_additive, constraints or a solver")
-        matrix = coordinates.values_at(np.arange(1, self.values.size))
+        masks = np.arange(1, self.values.size)
+        matrix = coordinates.gains(np.zeros_like(masks), masks)
         targets, weights = self.values[1:], self.weights[1:]
         if self.norm == "inf":
             return _LargestError(matrix, targets, weights)

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from fuzzymeasure._programs.model import Model, Summand
-from fuzzymeasure._solvers.smooth import Iterate
+from fuzzymeasure._solvers.expansion import Iterate
 from fuzzymeasure._terms.fit import Fit
 from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
 from fuzzymeasure._terms.unknowns import Point

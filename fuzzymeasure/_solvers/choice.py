@@ -14,6 +14,9 @@ from fuzzymeasure._solvers.working_set import WorkingSetSolver
 SPECIALISED = (RaySolver(), ProjectedGradientSolver(), WorkingSetSolver())
 """Our solvers, in the order in which "auto" considers them."""
 
+_MOST_FALLBACK_WORK = 2e9
+"""About a minute of Clarabel. Past that, a warning serves better than a second attempt."""
+
 
 def solver_names() -> list[str]:
     """Return the name of every solver that is there: ours, and then CVXPY's."""
@@ -26,9 +29,7 @@ def solvers_for(model: Model, name: Any) -> list[Solver]:
         raise InputError(f'solver must be a name, such as "auto" or "clarabel"; got {name!r}.')
     name = name.lower()
     if name == "auto":
-        able = [solver for solver in SPECIALISED if solver.declines(model) is None]
-        suited = [solver for solver in able if solver.suits(model)]
-        return [*suited[:1], *attempts_of("clarabel", model), *([] if suited else able[-1:])]
+        return _automatic(model)
     if name in installed_solvers():
         return attempts_of(name, model)
     ours = {solver.name: solver for solver in SPECIALISED}
@@ -43,3 +44,13 @@ def solvers_for(model: Model, name: Any) -> list[Solver]:
             f'The solver {name!r} cannot take this problem: {reason}. Use solver="auto".'
         )
     return [ours[name]]
+
+
+def _automatic(model: Model) -> list[Solver]:
+    able = [solver for solver in SPECIALISED if solver.declines(model) is None]
+    first = next((solver for solver in able if solver.suits(model)), None)
+    if first is None:
+        return [*attempts_of("clarabel", model), *able[-1:]]
+    size = model.coordinates.size
+    work = size**3 / 30 + size * sum(fit.design.entries for _, fit in model.fits)
+    return [first, *(attempts_of("clarabel", model) if work <= _MOST_FALLBACK_WORK else ())]
