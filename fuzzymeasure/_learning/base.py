@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fuzzymeasure._errors import warn
 from fuzzymeasure._learning.breakdown import contributions
-from fuzzymeasure._learning.fitting import Model, Training, fit_model
+from fuzzymeasure._learning.fitting import Fitted, Training, fit_model
 from fuzzymeasure._learning.samples import Sample
 from fuzzymeasure._learning.scaler import CriteriaScaler, read_scaling
 from fuzzymeasure._learning.settings import Settings, read_settings
@@ -92,10 +92,10 @@ class ChoquetEstimator(BaseEstimator):
         arguments = self.get_params(deep=False) | changes
         return read_settings(arguments, len(sample.columns.names), labels=is_classifier(self))
 
-    def _fit_model(self, training: Training, settings: Settings) -> Model:
+    def _fit_model(self, training: Training, settings: Settings) -> Fitted:
         return fit_model(training, settings)
 
-    def _fit_sample(self, sample: Sample, settings: Settings) -> tuple[CriteriaScaler, Model]:
+    def _fit_sample(self, sample: Sample, settings: Settings) -> tuple[CriteriaScaler, Fitted]:
         scaler, training = scale_sample(sample.weighted(sample.weights), settings)
         return scaler, self._fit_model(training, settings)
 

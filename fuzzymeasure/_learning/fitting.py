@@ -61,7 +61,7 @@ class Training:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Fitted:
     """The scores scale·C(x) + intercept, with an intercept for each threshold.
 
     `correction` is how far a relaxation moved the measure. `start` can warm-start a similar fit.
@@ -79,7 +79,7 @@ class Model:
         return choquet(self.measure._storage, utilities)
 
 
-def fit_model(training: Training, settings: Settings, start: Solution | None = None) -> Model:
+def fit_model(training: Training, settings: Settings, start: Solution | None = None) -> Fitted:
     """Return the best model. Its scale is 0 if no measure does better than a constant."""
     if 0 < len(training.telling) < len(training.criteria) and not settings.constraints:
         # No row says anything of the other criteria, so a solver could give them any importance.
@@ -93,12 +93,12 @@ def fit_model(training: Training, settings: Settings, start: Solution | None = N
     alpha = settings.mean_alpha(float(training.weights.sum()))
     try:
         solution = _minimise(training, settings, alpha, shape, start)
-        model = Model(solution.measure, *_line_of(solution), k, solution.report, start=solution)
+        model = Fitted(solution.measure, *_line_of(solution), k, solution.report, start=solution)
         return (
             model if settings.relaxation is None else _corrected(model, training, settings, alpha)
         )
     except DegenerateScaleError as error:
-        return Model(_most_even_measure(shape), 0.0, np.array(error._intercepts), k, error._report)
+        return Fitted(_most_even_measure(shape), 0.0, np.array(error._intercepts), k, error._report)
 
 
 def _minimise(
@@ -144,7 +144,7 @@ def _search_scale(problem: Problem, risk: Risk, alpha: float, options: dict) -> 
     return solution
 
 
-def _corrected(raw: Model, training: Training, settings: Settings, alpha: float) -> Model:
+def _corrected(raw: Fitted, training: Training, settings: Settings, alpha: float) -> Fitted:
     """Make the measure monotone, then minimise the same objective over scale and threshold."""
     if settings.relaxation in PROJECTION_NORMS:
         result = project(

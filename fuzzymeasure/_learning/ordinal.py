@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from fuzzymeasure._learning.base import ChoquetEstimator
-from fuzzymeasure._learning.fitting import Model, Training, fit_model
+from fuzzymeasure._learning.fitting import Fitted, Training, fit_model
 from fuzzymeasure._learning.samples import Sample, read_training_rows
 from fuzzymeasure._learning.settings import Settings
 from fuzzymeasure._learning.targets import class_factors, read_classes, read_target, worst_to_best
@@ -95,7 +95,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         ranks = np.argsort(order).astype(np.float64)[places]
         return Sample(columns, values, ranks, weights * factors)
 
-    def _fit_model(self, training: Training, settings: Settings) -> Model:
+    def _fit_model(self, training: Training, settings: Settings) -> Fitted:
         return fit_model(replace(training, ordinal=True), settings)
 
     def _keep_line(self, intercepts: FloatArray, thresholds: FloatArray) -> None:

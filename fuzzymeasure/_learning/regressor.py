@@ -7,7 +7,7 @@ from sklearn.base import RegressorMixin
 
 from fuzzymeasure._inputs.tables import read_vector
 from fuzzymeasure._learning.base import ChoquetEstimator
-from fuzzymeasure._learning.fitting import Model, Training, fit_model
+from fuzzymeasure._learning.fitting import Fitted, Training, fit_model
 from fuzzymeasure._learning.samples import Sample, read_training_rows
 from fuzzymeasure._learning.settings import Settings
 from fuzzymeasure._learning.targets import read_target, standardised
@@ -67,7 +67,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         columns, values, weights = read_training_rows(X, sample_weight)
         return Sample(columns, values, read_vector(read_target(y, X, len(values)), "y"), weights)
 
-    def _fit_model(self, training: Training, settings: Settings) -> Model:
+    def _fit_model(self, training: Training, settings: Settings) -> Fitted:
         if isinstance(settings.loss, CustomLoss):
             return fit_model(training, settings)
         targets, mean, deviation = standardised(training.targets, training.weights)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fuzzymeasure._coordinates.limits import check_size
+from fuzzymeasure._coordinates.limits import MAX_LISTED_CRITERIA, check_size
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
-from fuzzymeasure._lattice.subsets import require_table
 from fuzzymeasure._learning.complexity import require_coverable
 from fuzzymeasure._learning.scaler import read_scaling
 from fuzzymeasure._programs.description import read_constraints
-from fuzzymeasure._projection.repair import METHODS
+from fuzzymeasure._projection.repair import METHODS, require_repairable
+from fuzzymeasure._projection.target import require_at_most
 from fuzzymeasure._terms.losses import Loss, read_loss
 
 PROJECTION_NORMS: dict[str, Any] = {"l1": 1, "l2": 2, "linf": "inf"}
@@ -122,4 +122,7 @@ def _check_relaxation(settings: Settings, count: int) -> None:
             )
         if settings.constraints:
             raise InputError(f"{refusal} the declared constraints. Drop them, or {exact}.")
-    require_table(count, f"relaxation={settings.relaxation!r}")
+        require_repairable(settings.relaxation, count)
+    elif settings.k_additive != count or settings.constraints:
+        purpose = f"relaxation={settings.relaxation!r} with k_additive or constraints"
+        require_at_most(MAX_LISTED_CRITERIA, count, purpose, "Set relaxation=None.")

@@ -60,14 +60,20 @@ def repair(
     return target.result(target.corrected(_repaired(target, method)))
 
 
+def require_repairable(method: str, count: int) -> None:
+    """Refuse a pooling method on too many criteria."""
+    if method in _POOLINGS:
+        way_out = "The exact projection takes more, and is faster."
+        require_at_most(_POOLINGS[method][1], count, f"The method {method!r}", way_out)
+
+
 def _repaired(target: Target, method: str) -> FloatArray:
     values, pin_full = target.values, target.normalized
     if method == "reassignment":
         return isotonic_median(values, np.ones(values.size), pin_full=pin_full)
     if method in _POOLINGS:
-        pool, most = _POOLINGS[method]
-        way_out = "Use `project`, which is exact and faster."
-        require_at_most(most, target.function, f"The method {method!r}", way_out)
+        require_repairable(method, len(target.function.criteria))
+        pool = _POOLINGS[method][0]
         return upper_closure(pinned(pool(values, pin_full=pin_full), pin_full=pin_full))
     bounded = pinned(values, pin_full=pin_full)
     lower, upper = lower_closure(bounded), upper_closure(bounded)

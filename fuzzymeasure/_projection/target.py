@@ -49,7 +49,9 @@ class Target:
         norm = "inf" if isinstance(norm, float) and norm == math.inf else norm
         chosen_norm = one_of("norm", norm, NORMS)
         normalized = one_of("onto", onto, ("normalized", "cone")) == "normalized"
-        require_at_most(MAX_PROJECTED_CRITERIA, function, "Making a set function monotone")
+        require_at_most(
+            MAX_PROJECTED_CRITERIA, len(function.criteria), "Making a set function monotone"
+        )
         values = function.to_values(order="binary")
         if not np.abs(values).max() <= MAX_MAGNITUDE:
             raise InputError(f"set_function has values beyond ±{MAX_MAGNITUDE:g}; rescale it.")
@@ -84,10 +86,8 @@ def read_set_function(given: Any, argument: str) -> SetFunction:
 
 
 def require_at_most(
-    most: int, function: SetFunction, purpose: str, way_out: str = "Use fewer criteria."
+    most: int, count: int, purpose: str, way_out: str = "Use fewer criteria."
 ) -> None:
-    """Refuse `purpose` if the function has more than `most` criteria."""
-    if len(function.criteria) > most:
-        raise SizeLimitError(
-            f"{purpose} takes at most {most} criteria, not {len(function.criteria)}. {way_out}"
-        )
+    """Refuse `purpose` on more than `most` criteria."""
+    if count > most:
+        raise SizeLimitError(f"{purpose} takes at most {most} criteria, not {count}. {way_out}")

@@ -70,3 +70,11 @@ def test_a_repair_that_could_break_a_promise_is_refused_by_name(method):
     constraints = fm.Shapley("range") >= 0.3
     with pytest.raises(fm.InputError, match=f"'{method}' cannot keep the declared constraints"):
         fm.ChoquetClassifier(None, relaxation=method, constraints=constraints).fit(X, Y)
+
+
+@pytest.mark.parametrize(("k", "relaxation", "count"), [(None, "chain_pav", 9), (2, "l2", 15)])
+def test_a_relaxation_past_its_size_is_refused_before_any_fit(k, relaxation, count, monkeypatch):
+    monkeypatch.delattr(fm.Problem, "solve")
+    model = fm.ChoquetClassifier(k, relaxation=relaxation)
+    with pytest.raises(fm.SizeLimitError, match=relaxation):
+        model.fit(np.eye(count), np.arange(count) % 2)
