@@ -31,8 +31,9 @@ def save_figures(fits, folder):
 
 def _scatter(means, ax):
     ax.scatter(means["scale"], means["accuracy"])
-    for name, *point in means.itertuples():
-        ax.annotate(name, point, (5, -3), textcoords="offset points", parse_math=False)
+    for place, (name, *point) in enumerate(means.sort_values("scale").itertuples()):
+        offset = (0, 6 if place % 2 else -14)  # neighbours' names go to opposite sides
+        ax.annotate(name, point, offset, textcoords="offset points", ha="center", parse_math=False)
     ax.margins(0.12)
     ax.set(xlabel="mean γ", ylabel="mean accuracy on test rows")
     ax.spines[["top", "right"]].set_visible(False)

@@ -29,8 +29,8 @@ MAX_CRITERIA = {"best": 2_000, "cr-cv": 16, "cr-full": 16, "cr-kstar": 12}
 """The package's limits for any k that a model may ask for; cr-cv's measures become full tables."""
 
 
-def build_model(name, directions):
-    """Return the unfitted model, for criteria with these directions."""
+def build_model(name, directions, rows):
+    """Return the unfitted model, for criteria with these directions and so many training rows."""
     as_in_the_paper = {"scaling": "ecdf", "directions": directions}
 
     def kernel_logistic(degree):
@@ -38,6 +38,7 @@ def build_model(name, directions):
         return make_pipeline(fm.CriteriaScaler(**as_in_the_paper), StandardScaler(), regression)
 
     signs = [1 if direction == "increasing" else -1 for direction in directions]
+    leaf = min(20, rows // 4)  # with its default of 20, boosting cannot split 39 rows at all
     return {
         "best": fm.ChoquetClassifierCV(directions=directions),
         "cr-cv": fm.ChoquetClassifierCV(alpha="auto", cv=INNER_FOLDS, **as_in_the_paper),
@@ -47,13 +48,15 @@ def build_model(name, directions):
         "klr-2": kernel_logistic(2),
         "klr-gauss": kernel_logistic(None),
         "lr-raw": make_pipeline(StandardScaler(), LogisticRegression()),
-        "boosting": HistGradientBoostingClassifier(monotonic_cst=signs, random_state=0),
+        "boosting": HistGradientBoostingClassifier(
+            monotonic_cst=signs, min_samples_leaf=leaf, random_state=0
+        ),
     }[name]
 
 
 def model_settings(name):
     """Return every argument of the model as text, defaults included."""
-    arguments = build_model(name, ("increasing", "decreasing")).get_params()
+    arguments = build_model(name, ("increasing", "decreasing"), rows=40).get_params()
     return ", ".join(
         f"{argument}={value!r}"
         for argument, value in sorted(arguments.items())

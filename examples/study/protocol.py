@@ -72,7 +72,8 @@ def run_fit(fit, data):
 
 def _train_and_test(fit, data):
     train, test = split_rows(data.y, fit.share, fit.seed)
-    model = build_model(fit.model, data.directions).fit(data.X.iloc[train], data.y[train])
+    model = build_model(fit.model, data.directions, len(train))
+    model.fit(data.X.iloc[train], data.y[train])
     scores, truth = model.decision_function(data.X.iloc[test]), data.y[test]
     return {
         "error": float(np.mean((scores > 0) != truth)),

@@ -33,6 +33,10 @@ def test_no_model_sees_the_labels_of_the_test_rows(folder, model):
     assert (opposite.error, opposite.auc) == pytest.approx((1 - plain.error, 1 - plain.auc))
 
 
+def test_boosting_learns_from_two_dozen_rows(folder):
+    assert run_fit(Fit("cars", 20, 0, "boosting"), read_folder(folder)[0])[1].auc > 0.7
+
+
 def test_wrong_directions_are_recorded_as_a_warning(folder):
     data = read_folder(folder)[0]
     wrong = replace(data, X=data.X[["price", "comfort"]], directions=("increasing", "decreasing"))
