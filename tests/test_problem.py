@@ -210,3 +210,24 @@ def test_bad_input_is_named(make, message):
 def test_a_problem_past_a_limit_is_refused_with_a_way_out(make):
     with pytest.raises(fm.SizeLimitError, match="k_additive"):
         make()
+
+
+def test_an_array_is_taken_by_position_even_if_the_names_are_integers():
+    frame = pd.DataFrame(ROWS)[[2, 0, 1]]
+    problem = fm.Problem(objective=fm.EmpiricalRisk("logistic", frame, y))
+    solution = problem.solve()
+    expected = solution.measure.choquet(frame).tolist()
+    assert solution.measure.choquet(frame.to_numpy()).tolist() == expected
+    assert solution.measure.choquet(frame[[0, 1, 2]]).tolist() == expected
+    assert solution.evaluate(fm.Choquet([1, 0, 0])) == solution.measure.value(2)
+
+
+def test_a_count_of_criteria_does_not_hide_columns_in_different_orders():
+    both = fm.EmpiricalRisk("squared", X, y) + fm.EmpiricalRisk("squared", X[NAMES[::-1]], y)
+    with pytest.raises(fm.InputError, match="criteria is a count"):
+        fm.Problem(3, objective=both)
+
+
+def test_all_faulty_columns_are_named_at_once():
+    with pytest.raises(fm.InputError, match=r"(?s)'price'.*text.*'safety'.*missing"):
+        fm.EmpiricalRisk("squared", X.assign(price="low", safety=np.nan), y)

@@ -39,6 +39,10 @@ class Design(ABC):
     ) -> FloatArray:
         """Return Gᵀ·diag(weights)·G, where G is F (times the directions) and then borderᵀ."""
 
+    @abstractmethod
+    def times(self, factor: float) -> "Design":
+        """Return factor·F, for a positive factor."""
+
     @property
     @abstractmethod
     def matrix(self) -> Any:
@@ -78,6 +82,9 @@ class SparseDesign(Design):
         side = border @ weighted
         corner = (border * weights) @ border.T
         return np.block([[_dense(matrix.T @ weighted), side.T], [side, corner]])
+
+    def times(self, factor: float) -> Design:
+        return SparseDesign(factor * self.matrix)
 
     def gram_row_sums(self, weights: FloatArray) -> FloatArray:
         """Return the row sums of |F|ᵀ·diag(weights)·|F|, a diagonal above the Gram matrix."""

@@ -4,6 +4,7 @@ from math import comb
 
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.coefficients import MobiusCoordinates
+from fuzzymeasure._coordinates.designs import Design
 from fuzzymeasure._coordinates.values import ValueCoordinates
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._types import Name
@@ -14,6 +15,7 @@ MAX_HIGH_ORDER_CRITERIA = 20
 MAX_HIGH_ORDER_COEFFICIENTS = 5_000
 MAX_LISTED_CRITERIA = 14
 MAX_LISTED_ENTRIES = 12_000_000
+MAX_CVXPY_ENTRIES = 20_000_000
 
 
 def choose_coordinates(criteria: tuple[Name, ...], k_additive: int | None) -> Coordinates:
@@ -65,4 +67,14 @@ def require_listed_rows(coordinates: Coordinates, purpose: str, per_gain: float 
             f"{purpose} lists all {m}·2^{m - 1} marginal gains; the limit is {MAX_LISTED_CRITERIA} "
             f"criteria and {MAX_LISTED_ENTRIES:,} matrix entries. Use fewer criteria, or a lower "
             "k_additive."
+        )
+
+
+def require_matrix(design: Design, purpose: str) -> None:
+    """Refuse to hand CVXPY a design that is too large to hold whole."""
+    if design.entries > MAX_CVXPY_ENTRIES:
+        raise SizeLimitError(
+            f"CVXPY would need a matrix of {design.entries:,} entries for {purpose}; the limit is "
+            f"{MAX_CVXPY_ENTRIES:,}. Use fewer rows, a lower k_additive, or a built-in loss with "
+            'solver="auto".'
         )

@@ -46,6 +46,10 @@ class MinTermDesign(Design):
     def entries(self) -> int:
         return self._size * self._rows
 
+    def times(self, factor: float) -> Design:
+        rows, *minus = (factor * side.T for side in self._sides)
+        return MinTermDesign(self._subsets, self._members, rows, minus[0] if minus else None)
+
     def apply(self, vector: FloatArray) -> FloatArray:
         if self.entries <= _CACHED_ENTRIES:
             return self.matrix @ vector

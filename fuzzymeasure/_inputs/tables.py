@@ -14,6 +14,9 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria, suggestion
 from fuzzymeasure._types import Data, FloatArray, Name
 
+_POSITIONS = "position in the array"
+_FAULTS_SHOWN = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -22,33 +25,25 @@ class Table:
     values: FloatArray
     names: tuple[Name, ...]
     argument: str
+    labelled: bool = True
+    """False where the names are only the positions in an array."""
 
     def aligned(self, criteria: Sequence[Name]) -> FloatArray:
         """Return the values with one column for each of `criteria`, in their order."""
-        chosen = match_columns(self.names, criteria, self.argument)
+        chosen = match_columns(self.names, criteria, self.argument, self.labelled)
         return self.values if chosen == list(range(len(self.names))) else self.values[:, chosen]
 
 
 def read_table(data: Data, argument: str, criteria: Sequence[Name] | None = None) -> Table:
     """Read rows, or a lone row. With `criteria`, read only their columns, in their order."""
     frame = as_frame(data, argument)
+    columns, labelled = list(frame.columns), has_labels(frame)
     if criteria is None:
-        names = read_criteria(frame.columns, f"the columns of {argument}")
+        names = read_criteria(columns, f"the columns of {argument}")
         chosen = list(range(len(names)))
     else:
-        names, chosen = tuple(criteria), match_columns(list(frame.columns), criteria, argument)
-    if len(chosen) == frame.shape[1] and all(
-        isinstance(t, np.dtype) and t.kind in "fiub" for t in frame.dtypes
-    ):
-        # Plain numbers are read at once; only a fault needs the columns one by one.
-        values = frame.to_numpy(dtype=np.float64).T[chosen].T
-        if np.isfinite(values).all():
-            return Table(read_only(values), names, argument)
-    values = np.empty((len(frame), len(chosen)), order="F")
-    for place, source in enumerate(chosen):
-        where = f"Column {frame.columns[source]!r} of {argument}"
-        values[:, place] = _read_numbers(frame.iloc[:, source], where)
-    return Table(read_only(values), names, argument)
+        names, chosen = tuple(criteria), match_columns(columns, criteria, argument, labelled)
+    return Table(read_only(_read_columns(frame, chosen, argument)), names, argument, labelled)
 
 
 def read_vector(data: Data, argument: str, length: int | None = None) -> FloatArray:
@@ -94,7 +89,13 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
         raise InputError(
             f"{argument} must be a row or a table of rows; its shape is {array.shape}."
         )
-    return pd.DataFrame(np.atleast_2d(array), dtype=array.dtype, copy=False)
+    positions = pd.RangeIndex(array.shape[-1], name=_POSITIONS)
+    return pd.DataFrame(np.atleast_2d(array), columns=positions, dtype=array.dtype, copy=False)
+
+
+def has_labels(frame: pd.DataFrame) -> bool:
+    """Tell whether the user labelled the columns of a frame that `as_frame` returned."""
+    return bool(frame.columns.name != _POSITIONS)
 
 
 def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series:
@@ -117,9 +118,11 @@ def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series
     return pd.Series(data, copy=False)
 
 
-def match_columns(names: Sequence[Name], criteria: Sequence[Name], argument: str) -> list[int]:
+def match_columns(
+    names: Sequence[Name], criteria: Sequence[Name], argument: str, labelled: bool = True
+) -> list[int]:
     """Return the column of each criterion: by name where both sides have names."""
-    if not is_numbered(names) or set(names) == set(criteria):
+    if labelled and (not is_numbered(names) or set(names) == set(criteria)):
         missing = [name for name in criteria if name not in names]
         if not missing:
             read_criteria(
@@ -170,6 +173,27 @@ def _as_array(data: Data) -> np.ndarray:
     array = np.asarray(data)
     # NumPy turns every number into text if one entry is text, which would hide that entry.
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _read_columns(frame: pd.DataFrame, chosen: list[int], argument: str) -> FloatArray:
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
+    if plain and len(chosen) == frame.shape[1]:
+        # Plain numbers are read at once; only a fault needs the columns one by one.
+        values = frame.to_numpy(dtype=np.float64).T[chosen].T
+        if np.isfinite(values).all():
+            return values
+    values, faults = np.empty((len(frame), len(chosen)), order="F"), []
+    for place, source in enumerate(chosen):
+        where = f"Column {frame.columns[source]!r} of {argument}"
+        try:
+            values[:, place] = _read_numbers(frame.iloc[:, source], where)
+        except InputError as fault:
+            faults.append(str(fault))
+    if len(faults) > _FAULTS_SHOWN:
+        faults[_FAULTS_SHOWN:] = [f"{len(faults) - _FAULTS_SHOWN} more columns have faults."]
+    if faults:
+        raise InputError("\n".join(faults))
+    return values
 
 
 def _read_numbers(column: pd.Series, where: str) -> FloatArray:

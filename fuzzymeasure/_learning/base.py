@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from fuzzymeasure._errors import warn
+from fuzzymeasure._inputs.tables import match_rows
 from fuzzymeasure._learning.breakdown import contributions
 from fuzzymeasure._learning.fitting import Fitted, Training, fit_model
 from fuzzymeasure._learning.samples import Sample
@@ -44,6 +46,12 @@ class ChoquetEstimator(BaseEstimator):
         """
         sample = self._read(X, y, sample_weight)
         return self._finish(sample, self._read_settings(sample))
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return a classifier's accuracy or a regressor's R², with rows matched as in `fit`."""
+        weights = match_rows(sample_weight, X, "sample_weight")
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return float(metric(match_rows(y, X, "y"), self.predict(X), sample_weight=weights))
 
     def explain(self, X: Data) -> pd.DataFrame:
         """Return what each criterion adds to the score of each row of `X`.

@@ -22,6 +22,7 @@ def _is_logistic(estimator: Any) -> bool:
 class BinaryClassifier(ClassifierMixin, ChoquetEstimator):
     """What the classifiers of two classes share, however they come by their settings."""
 
+    score = ChoquetEstimator.score  # scikit-learn's mixin, which must come first, would hide it
     _advice = "Check the directions, and that pos_label is the class of the better rows."
 
     def decision_function(self, X: Data) -> FloatArray:

@@ -40,6 +40,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
     The other fitted attributes are those of `ChoquetClassifier`.
     """
 
+    score = ChoquetEstimator.score  # scikit-learn's mixin, which must come first, would hide it
     _advice = "Check the directions, and that the classes run from worst to best."
 
     def __init__(

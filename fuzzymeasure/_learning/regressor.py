@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import RegressorMixin
 
 from fuzzymeasure._inputs.tables import read_vector
 from fuzzymeasure._learning.base import ChoquetEstimator
 from fuzzymeasure._learning.fitting import Fitted, Training, fit_model
 from fuzzymeasure._learning.samples import Sample, read_training_rows
-from fuzzymeasure._learning.settings import Settings
+from fuzzymeasure._learning.settings import PerRow, Settings
 from fuzzymeasure._learning.targets import read_target, standardised
 from fuzzymeasure._terms.losses import CustomLoss
 from fuzzymeasure._types import Data, FloatArray
@@ -33,6 +34,8 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     The fitted attributes are those of `ChoquetClassifier`, without the classes.
     """
+
+    score = ChoquetEstimator.score  # scikit-learn's mixin, which must come first, would hide it
 
     def __init__(
         self,
@@ -69,7 +72,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     def _fit_model(self, training: Training, settings: Settings) -> Fitted:
         if isinstance(settings.loss, CustomLoss):
-            return fit_model(training, settings)
+            return fit_model(training, _for_raw_targets(training, settings))
         targets, mean, deviation = standardised(training.targets, training.weights)
         model = fit_model(replace(training, targets=targets), settings)
         intercepts = mean + deviation * model.intercepts
@@ -77,3 +80,14 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     def _formula(self) -> str:
         return f"y = {self.intercept_:.4g} + {self.scale_:.4g} * C(x)"
+
+
+def _for_raw_targets(training: Training, settings: Settings) -> Settings:
+    """Make alpha="auto" weigh as much against a custom loss as it would on standardised targets."""
+    _, mean, deviation = standardised(training.targets, training.weights)
+    shares = training.weights / training.weights.sum()
+    typical_loss = settings.loss._total(np.full(shares.size, mean), training.targets, shares)
+    if not isinstance(settings.alpha, PerRow) or not 0 < typical_loss < np.inf:
+        return settings
+    factor = typical_loss / deviation ** (1 if settings.penalty == "l1" else 2)
+    return replace(settings, alpha=PerRow(factor * settings.alpha.weight))

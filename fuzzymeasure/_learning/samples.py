@@ -12,6 +12,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria
 from fuzzymeasure._inputs.tables import (
     as_frame,
+    has_labels,
     match_columns,
     match_rows,
     read_table,
@@ -40,11 +41,11 @@ class Columns:
                 f"X has {len(given)} features, but {type(owner).__name__} is expecting "
                 f"{len(self.names)} features as input: one column a criterion, as in training."
             )
-        if is_numbered(given) and not isinstance(X, pd.DataFrame):
-            frame = frame.set_axis(list(self.names), axis=1)
-        chosen = match_columns(list(frame.columns), self.names, "X")
+        chosen = match_columns(given, self.names, "X", has_labels(frame))
         if chosen != list(range(len(given))):
             frame = frame.iloc[:, chosen]
+        if not has_labels(frame):
+            frame = frame.set_axis(list(self.names), axis=1)
         return self._values(frame), frame.index
 
     def describe(self, estimator: Any) -> None:
@@ -109,8 +110,7 @@ def read_training_rows(X: Data, sample_weight: Data) -> tuple[Columns, FloatArra
 
 def _read_frame(X: Data) -> pd.DataFrame:
     frame = as_frame(X, "X")
-    labelled = isinstance(X, pd.DataFrame | pd.Series | Mapping) or not is_numbered(frame.columns)
-    if not labelled and len(frame) == 1 and np.asarray(X).ndim == 1:
+    if not has_labels(frame) and len(frame) == 1 and np.asarray(X).ndim == 1:
         raise InputError(
             "X has one dimension. Reshape your data with .reshape(1, -1) if it is one row, or "
             "with .reshape(-1, 1) if it is one criterion."

@@ -46,7 +46,7 @@ class Description:
     ) -> "Description":
         labelled, atoms = read_constraints(constraints), _atoms_of(objective)
         return cls(
-            _find_criteria(objective, labelled) if criteria is None else read_criteria(criteria),
+            _choose_criteria(criteria, shown_criteria(objective, labelled)),
             None if k_additive is None else whole_number("k_additive", k_additive),
             objective,
             labelled,
@@ -173,11 +173,19 @@ def shown_criteria(
     return [names for atom in _atoms_of(objective) + stated if (names := atom._criteria())]
 
 
-def _find_criteria(objective: Any, constraints: dict[Hashable, Constraint]) -> tuple[Name, ...]:
-    shown = shown_criteria(objective, constraints)
+def _choose_criteria(given: Any, shown: list[tuple[Name, ...]]) -> tuple[Name, ...]:
+    named = [names for names in shown if not is_numbered(names)]
+    if given is not None:
+        criteria = read_criteria(given)
+        by_position = [names for names in named if not set(criteria) <= set(names)]
+        if is_numbered(criteria) and len(set(by_position)) > 1:
+            raise InputError(
+                "criteria is a count, so columns are taken by position, but the data name them in "
+                "different ways or orders. Give the names as criteria, or leave it out."
+            )
+        return criteria
     if not shown:
         raise InputError("No data shows the criteria; give criteria, as names or as a count.")
-    named = [names for names in shown if not is_numbered(names)]
     for names in named[1:]:
         if set(names) != set(named[0]):
             raise InputError(

@@ -11,7 +11,7 @@ from scipy import optimize, sparse
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._programs.multipliers import Multipliers
 from fuzzymeasure._terms.callbacks import CustomConstraint
-from fuzzymeasure._terms.constraints import Rows
+from fuzzymeasure._terms.constraints import Rows, unit_of
 from fuzzymeasure._terms.fit import Fit, Penalty
 from fuzzymeasure._terms.losses import KinkedLoss, SmoothLoss
 from fuzzymeasure._terms.ordinal import Spacing
@@ -59,6 +59,11 @@ class Model:
         """The rows as matrix·ν ≥ 0, which holds at any scale: a·μ ≥ c becomes a·ν ≥ c·ν(all)."""
         bounds = sparse.csr_array(self.rows.bounds[:, np.newaxis])
         return self.rows.matrix - bounds @ sparse.csr_array(self.coordinates.total[np.newaxis])
+
+    @cached_property
+    def margin_unit(self) -> float:
+        """The order of magnitude of `Margin()`: that of the smallest statement it stands in."""
+        return 1 / unit_of(np.abs(self.rows.margins).max(initial=0.0))
 
     @cached_property
     def fits(self) -> list[tuple[float, Fit]]:
@@ -141,7 +146,7 @@ class Model:
             for label, own in zip(
                 self.labelled_rows, np.split(multipliers.rows, ends), strict=False
             ):
-                prices[label] = scale * float(np.abs(own).sum())
+                prices[label] = scale * float(np.abs(own / self.labelled_rows[label].units).sum())
         return prices
 
     def only(self, labels: Iterable[Hashable]) -> "Model":

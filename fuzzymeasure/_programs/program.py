@@ -48,6 +48,11 @@ class Program:
         # Signs and bounds of a callback's own variables become rows like any other, so that each
         # has a multiplier, and the bounds that CVXPY derives by itself can be left out.
         own = cp.Problem(objective, constraints).variables()
+        if any(v.attributes["boolean"] or v.attributes["integer"] for v in own):
+            raise InputError(
+                "A callback has an integer or boolean variable, so the problem is not convex and "
+                "its answer could not be checked. Solve one problem for each value instead."
+            )
         self.problem = cp.Problem(objective, constraints + [c for v in own for c in v.domain])
 
     def point(self) -> Point | None:
@@ -102,7 +107,9 @@ class Program:
         if model.threshold_bounds is not None and unknowns.offsets is not None:
             low, high = (bound * unknowns.scale for bound in model.threshold_bounds)
             constraints += [unknowns.offsets >= low, unknowns.offsets <= high]
-        return constraints + ([unknowns.margin >= 0] if model.has_margin else [])
+        return constraints + (
+            [unknowns.margin / model.margin_unit >= 0] if model.has_margin else []
+        )
 
     def _monotonicity(self, gains: sparse.csr_array | None) -> list[cp.Constraint]:
         coordinates, scaled = self.model.coordinates, self.variables.scaled
@@ -155,5 +162,5 @@ def _variables(model: Model) -> Variables:
         cp.Variable(model.coordinates.size, name="scaled_measure"),
         cp.Variable(model.offset_count, name="offset") if model.offset_count else None,
         model.scale or cp.Variable(name="scale"),
-        cp.Variable(name="margin") if model.has_margin else 0.0,
+        model.margin_unit * cp.Variable(name="margin") if model.has_margin else 0.0,
     )

@@ -76,7 +76,7 @@ def is_automatic(solver: object) -> bool:
 def _unit(values: FloatArray, rules: Model) -> float:
     """Return a power of two near the size of the result on the cone, or 1 if that is ordinary."""
     rows = rules.rows
-    demanded = np.where(rows.equal, np.abs(rows.bounds), rows.bounds) / rows.units
+    demanded = np.where(rows.equal, np.abs(rows.bounds), rows.bounds)
     size = max(values[1:].max(), demanded.max(initial=0.0)) or -values[1:].min()
     if not size or _PLAIN_MAGNITUDES[0] <= size <= _PLAIN_MAGNITUDES[1]:
         return 1.0

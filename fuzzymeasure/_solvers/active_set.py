@@ -122,7 +122,8 @@ class ActiveSet:
                 again = across @ q
                 along, across = along + again, across - q @ again
             length = float(np.sqrt(across @ across))
-            tight = missing / length**2 if length > _DEPENDENT else np.inf
+            independent = length > _DEPENDENT and active.size < normal.size
+            tight = missing / length**2 if independent else np.inf
             end = self._high[row] if sign > 0 else self._low[row]
             blocked, place, change = np.inf, 0, along
             if active.size:

@@ -111,8 +111,8 @@ def _failure(solver: str, status: str) -> Exception:
         )
     if status in settings.INF_OR_UNB:
         return UnboundedError(
-            "The objective can fall without end. Add a constraint that limits it: a Margin() "
-            "must stand on the weaker side of at least one statement."
+            "The objective can fall without end. Add a constraint that limits it; a Margin(), "
+            "if there is one, must stand on the weaker side of at least one statement."
         )
     return SolverError(f"{solver} ended with the status {status!r}. Try another solver.")
 

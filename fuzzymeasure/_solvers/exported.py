@@ -9,6 +9,7 @@ from fuzzymeasure._errors import SolverError
 from fuzzymeasure._programs.description import Description
 from fuzzymeasure._programs.model import Model
 from fuzzymeasure._programs.program import Program
+from fuzzymeasure._programs.units import Units
 from fuzzymeasure._solvers.base import Candidate, Run
 from fuzzymeasure._solvers.check import check
 from fuzzymeasure._solvers.feasibility import feasible_measure
@@ -50,7 +51,7 @@ class CvxpyProgram:
                 checked = check(model, replace(candidate, floor=reference.objective), run)
         seconds = time.perf_counter() - started + (getattr(statistics, "solve_time", 0.0) or 0.0)
         name = getattr(statistics, "solver_name", "unknown").lower()
-        return announced(to_solution(model, checked, name, seconds))
+        return announced(to_solution(model, checked, name, seconds, Units()))
 
     def __repr__(self) -> str:
         sizes = self.problem.size_metrics

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from fuzzymeasure._errors import InfeasibleError, SizeLimitError, SolverError
 from fuzzymeasure._programs.description import Description
-from fuzzymeasure._programs.model import Model
+from fuzzymeasure._programs.model import Model, Summand
 from fuzzymeasure._solvers.base import Candidate, NoFeasiblePointError, Run
 from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._terms.callbacks import CustomTerm
 from fuzzymeasure._types import FloatArray
 
 _ROUNDING = 1e-8
+_LEAST_SCALE = 1e-6
 _MAX_TRIED_SIZE = 1_100
 """A message is not worth minutes: larger k are tried up to this many coefficients."""
 
@@ -41,14 +43,16 @@ def _least_loosening(
     part = model.only(labels)
     loosened = {label for label in loosened if label in part.labelled_rows}
     scaled = [label for label, callback in part.callbacks.items() if callback._scaled]
-    if scaled and part.scale is None:
-        # Callbacks on γ·μ need the scale, and the others cannot be trusted with it.
-        if _solve(part, loosened)[0] > _ROUNDING:
-            return math.inf, Candidate(None)
-        part = part.only(label for label in labels if label not in scaled)
-    if not scaled or part.scale is None:
-        part = replace(part, scale=1.0)
-    return _solve(part, loosened)
+    if not scaled:
+        return _solve(replace(part, scale=1.0), loosened)
+    if part.scale is not None:
+        return _solve(part, loosened)
+    # Callbacks on γ·μ need the scale to be free, so ask whether it can be anything but 0.
+    near_one = CustomTerm(lambda mu: (mu.scale - 1) ** 2, scaled=True)._bind(part.coordinates)
+    _, candidate = _solve(replace(part, summands=(Summand(1.0, near_one, "γ"),)), ())
+    if candidate.point is None or candidate.point.scale < _LEAST_SCALE:
+        return math.inf, Candidate(None)
+    return 0.0, candidate
 
 
 def _solve(model: Model, loosened: Collection[Hashable]) -> tuple[float, Candidate]:
@@ -64,8 +68,7 @@ def _solve(model: Model, loosened: Collection[Hashable]) -> tuple[float, Candida
             "a moderate scale, and loosen those that leave next to no room."
         )
     amount = float(session.program.loosening.value) if loosened else 0.0
-    rounding = _ROUNDING * (model.rows.units.max() if len(model.rows) else 1.0)
-    return (amount if amount > rounding else 0.0), candidate
+    return (amount if amount > _ROUNDING else 0.0), candidate
 
 
 def _contradict(model: Model, labels: Collection[Hashable]) -> bool:
@@ -92,7 +95,12 @@ def _minimal_conflict(model: Model, candidate: Candidate) -> list[Hashable]:
     conflict = list(model.constraints)
     if candidate.multipliers.rows is not None:
         prices = model.price_by_label(candidate.multipliers)
-        priced = [k for k in conflict if prices[k] > 1e-9 or k in model.callbacks]
+        priced = [
+            k
+            for k in conflict
+            if k in model.callbacks
+            or prices[k] * model.labelled_rows[k].units.max(initial=0.0) > 1e-9
+        ]
         conflict = priced if _contradict(model, priced) else conflict
     for label in reversed(conflict.copy()):
         others = [other for other in conflict if other != label]
@@ -106,9 +114,10 @@ def _remedies(description: Description, model: Model, conflict: list[Hashable]) 
     linear = [label for label in conflict if label in model.labelled_rows]
     amounts = {label: _least_loosening(model, conflict, [label])[0] for label in linear}
     ways = [
-        f"{description.show(label)} by {_rounded_up(amount):g}"
+        f"{description.show(label)} by "
+        f"{_rounded_up(amount * model.labelled_rows[label].units[0]):g}"
         for label, amount in amounts.items()
-        if amount < math.inf
+        if 0 < amount < math.inf
     ]
     loosen = f", or loosening {' or '.join(ways)}," if ways else ""
     if _is_only_conflict(model, conflict, amounts):
@@ -123,8 +132,7 @@ def _is_only_conflict(
     if len(conflict) == len(model.constraints):
         return True
     return all(
-        _least_loosening(model, model.constraints, [label])[0]
-        <= _rounded_up(amounts[label]) + _ROUNDING
+        _least_loosening(model, model.constraints, [label])[0] <= amounts[label] + _ROUNDING
         if amounts.get(label, math.inf) < math.inf
         else not _contradict(model, [other for other in model.constraints if other != label])
         for label in conflict

@@ -9,7 +9,7 @@ import numpy as np
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._programs.model import Model
-from fuzzymeasure._solvers.base import Candidate, Run, Solver
+from fuzzymeasure._solvers.base import ABSOLUTE_TOLERANCE, Candidate, Run, Solver
 from fuzzymeasure._solvers.expansion import Iterate
 from fuzzymeasure._solvers.kinks import iterates_with_kinks
 from fuzzymeasure._terms.fit import Fit, Penalty
@@ -76,11 +76,14 @@ class IterativeSolver(Solver):
             proven = iterate.gap <= run.allowed_gap(iterate.objective)
             return not proven, iterate.gap if proven else iterate.objective
 
-        best, converged = None, False
+        best, converged, unit = None, False, 0.0
         for count, last in enumerate(iterates):
             run.advance(last.objective, last.gap)
             best = min(last, best or last, key=rank)
-            converged = last.gap <= self.safety * run.allowed_gap(last.objective)
+            # Where the whole objective is tiny, the absolute tolerance would accept the start.
+            unit = unit or min(abs(last.objective), 1.0)
+            wanted = run.tolerance * abs(last.objective) + ABSOLUTE_TOLERANCE * min(100 * unit, 1.0)
+            converged = last.gap <= self.safety * wanted
             if converged or count >= limit or run.seconds_left() <= 0:
                 break
         assert best is not None

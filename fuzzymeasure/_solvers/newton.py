@@ -55,6 +55,10 @@ class Subproblem(ABC):
             damping *= 100
         raise SolverError("The curvature is not finite. Bring the data to a moderate scale.")
 
+    def negligible(self, point: Point) -> float:
+        """Return the violation of a row that is rounding. A free scale of 0 is no guide to that."""
+        return _ROUNDING * (self.model.scale or max(point.scale, 1.0))
+
     def has_time(self) -> bool:
         return self.run.seconds_left() > 0
 

@@ -174,7 +174,7 @@ class _RaySubproblem(Subproblem):
     ) -> FloatArray:
         """Minimise the model under the declared constraints too."""
         free = self.model.offset_count
-        program = ActiveSet(factor, gradient, 1e-14 * here.point.scale)
+        program = ActiveSet(factor, gradient, self.negligible(here.point))
         rows = np.hstack([self.rows[:, self._size :], self.rows[:, : self._size] @ rays.matrix])
         program.add(rows, self.slack(here.point), self.low, np.inf)
         program.add(np.eye(start.size)[free:], start[free:], 0.0, np.inf)

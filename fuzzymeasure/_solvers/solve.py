@@ -21,6 +21,7 @@ from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._programs.description import Description
 from fuzzymeasure._programs.model import Model
+from fuzzymeasure._programs.units import Units
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, Run, Solver
 from fuzzymeasure._solvers.check import Checked, check
 from fuzzymeasure._solvers.choice import solvers_for
@@ -42,26 +43,31 @@ def solve(
 ) -> Solution:
     """Return the solution, whatever its status; `announced` warns of a poor one."""
     started = time.perf_counter()
-    solvers = solvers_for(model, solver)
+    units = Units.of(model)
+    restated = units.restated(model)
+    solvers = solvers_for(restated, solver)
+    warm = None if warm_start is None else _warm_point(model, warm_start)
     run = Run(
         positive_number("tolerance", tolerance),
         started + (math.inf if time_limit is None else positive_number("time_limit", time_limit)),
         _read_options(solver_options, solver),
-        None if warm_start is None else _warm_point(model, warm_start),
+        warm and units.into(warm),
     )
     progress = tqdm(desc=solvers[0].name, unit=" steps") if flag("verbose", verbose) else None
     try:
         run = replace(run, feasible=feasible_measure(description, model), progress=progress)
-        name, checked = _first_optimal(model, solvers, run)
+        name, checked = _first_optimal(restated, solvers, run)
     finally:
         if progress is not None:
             progress.close()
-    return to_solution(model, checked, name, time.perf_counter() - started)
+    return to_solution(model, checked, name, time.perf_counter() - started, units)
 
 
-def to_solution(model: Model, checked: Checked, solver: str, seconds: float) -> Solution:
+def to_solution(
+    model: Model, checked: Checked, solver: str, seconds: float, units: Units
+) -> Solution:
     """Return the checked answer as users see it, unless it identifies no measure."""
-    point = checked.point
+    point = units.back(checked.point)
     report = Report(
         solver, checked.status, seconds, checked.iterations, checked.gap, checked.violation
     )
@@ -84,7 +90,7 @@ def to_solution(model: Model, checked: Checked, solver: str, seconds: float) -> 
         checked.objective,
         report,
         tuple(thresholds.tolist()),
-        model.price_by_label(checked.multipliers, point.scale),
+        model.price_by_label(checked.multipliers, checked.point.scale),
         point,
         checked.separable,
     )

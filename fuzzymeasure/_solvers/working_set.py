@@ -60,7 +60,7 @@ class _RowSubproblem(Subproblem):
     def minimiser(self, here: Expansion, damping: float) -> FloatArray:
         point = here.point
         factor = self.factor(self._hessian(here), here, damping)
-        program = ActiveSet(factor, here.gradient, 1e-14 * point.scale)
+        program = ActiveSet(factor, here.gradient, self.negligible(point))
         program.add(self.rows, self.slack(point), self.low, np.inf)
         program.add(self._mobius, self._mobius @ point.stacked, -self.lasso, self.lasso)
         program.add(self._gains, self._gains @ point.stacked, 0.0, np.inf)
@@ -75,7 +75,7 @@ class _RowSubproblem(Subproblem):
         gains = [self._gains]
         for _ in range(_MOST_ROUNDS if self.model.monotone else 0):
             scaled = (point.stacked + program.step)[: self._size]
-            slack = 1e-13 * np.abs(scaled).max()
+            slack = 1e-13 * np.abs(scaled).max() + self.negligible(point)
             violated = self._padded(self.model.coordinates.violated_gains(scaled, slack).toarray())
             if not len(violated):
                 break

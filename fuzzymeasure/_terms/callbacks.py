@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.limits import require_matrix
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._inputs.tables import read_table
@@ -52,6 +53,7 @@ class MeasureExpression:
     def choquet(self, X: Data) -> cp.Expression:
         """The integral of each row, as a vector."""
         design = self._variables.coordinates.design(read_table(X, "X", self.criteria).values)
+        require_matrix(design, "mu.choquet(X)")
         return self._variables.plain(design.matrix @ self._vector)
 
     def _read(self, quantity: Quantity) -> cp.Expression:

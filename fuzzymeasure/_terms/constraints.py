@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,12 +18,16 @@ from fuzzymeasure._types import BoolArray, FloatArray
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """matrix·μ + margins·Margin() ≥ bounds, with equality where `equal`."""
+    """matrix·μ + margins·Margin() ≥ bounds, with equality where `equal`.
+
+    Each row is the user's statement divided by its entry of `units`.
+    """
 
     matrix: sparse.csr_array
     margins: FloatArray
     bounds: FloatArray
     equal: BoolArray
+    units: FloatArray
 
     @classmethod
     def at_least(cls, matrix: Any, bound: float, margin: float = 0.0) -> "Rows":
@@ -50,6 +54,7 @@ class Rows:
             np.concatenate([block.margins for block in blocks]),
             np.concatenate([block.bounds for block in blocks]),
             np.concatenate([block.equal for block in blocks]),
+            np.concatenate([block.units for block in blocks]),
         )
 
     def __len__(self) -> int:
@@ -60,19 +65,26 @@ class Rows:
         if not len(self) or not point.scale:
             return 0.0
         slack = self.matrix @ point.normalized + self.margins * point.margin - self.bounds
-        missed = np.where(self.equal, np.abs(slack), -slack) / (self.units if relative else 1.0)
+        missed = np.where(self.equal, np.abs(slack), -slack) * (1.0 if relative else self.units)
         return float(missed.max(initial=0.0))
 
-    @cached_property
-    def units(self) -> FloatArray:
-        """1 for each row, or more where its scores are so large that rounding shows."""
-        return np.maximum(abs(self.matrix).max(axis=1).toarray().ravel() / 100, 1.0)
+    def in_unit(self, unit: float) -> "Rows":
+        """Return the same statements, divided by `unit`."""
+        if unit == 1:
+            return self
+        sides = (self.matrix / unit, self.margins / unit, self.bounds / unit)
+        return Rows(*sides, self.equal, self.units * unit)
 
     @classmethod
     def _alike(cls, matrix: Any, bound: float, margin: float, *, equal: bool) -> "Rows":
         rows = matrix.shape[0]
         margins, bounds = np.full(rows, float(margin)), np.full(rows, float(bound))
-        return cls(sparse.csr_array(matrix), margins, bounds, np.full(rows, equal))
+        return cls(sparse.csr_array(matrix), margins, bounds, np.full(rows, equal), np.ones(rows))
+
+
+def unit_of(size: float) -> float:
+    """Return a power of two near a size that would strain a solver's tolerances, or else 1."""
+    return 1.0 if not size or 1e-2 <= size <= 1e2 else 2.0 ** round(np.log2(size))
 
 
 @lru_cache(maxsize=32)

@@ -7,13 +7,12 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from fuzzymeasure._coordinates.designs import Design, Directions, SparseDesign
-from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._coordinates.limits import require_matrix
 from fuzzymeasure._terms.losses import ConicLoss, KinkedLoss, Loss, SmoothLoss, Squared
 from fuzzymeasure._terms.pieces import Piece, Tangent
 from fuzzymeasure._terms.unknowns import Point, Variables
 from fuzzymeasure._types import FloatArray, IntArray
 
-MAX_CVXPY_ENTRIES = 20_000_000
 _MAX_FACTORED_SIZE = 5_100
 
 
@@ -84,12 +83,7 @@ class Fit(Piece):
         size = variables.coordinates.size
         if isinstance(self.loss, Squared) and 2 * size < min(self.weights.size, _MAX_FACTORED_SIZE):
             return self._factored_squares(variables)
-        if self.design.entries > MAX_CVXPY_ENTRIES:
-            raise SizeLimitError(
-                f"CVXPY would need a matrix of {self.design.entries:,} entries for the "
-                f"{self.loss.name} loss; the limit is {MAX_CVXPY_ENTRIES:,}. Use fewer rows, "
-                'a lower k_additive, or a built-in loss with solver="auto".'
-            )
+        require_matrix(self.design, f"the {self.loss.name} loss")
         scores = self.design.matrix @ variables.scaled
         if self.levels is not None and variables.offsets is not None:
             scores = scores - variables.offsets[self.levels]

@@ -13,7 +13,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import is_numbered, positions, read_subset
 from fuzzymeasure._inputs.tables import Table, read_table
-from fuzzymeasure._terms.constraints import Constraint, LinearConstraint, Rows
+from fuzzymeasure._terms.constraints import Constraint, LinearConstraint, Rows, unit_of
 from fuzzymeasure._terms.pieces import Linear, Piece
 from fuzzymeasure._terms.term import Atom, Sum, Term, show_sum
 from fuzzymeasure._types import Data, FloatArray, Name, Subset
@@ -105,7 +105,14 @@ class Comparison(LinearConstraint):
     def _rows(self, coordinates: Coordinates) -> Rows:
         linear = self._quantity._linear(coordinates)
         low, high = self._low - linear.constant, self._high - linear.constant
-        return Rows.between(linear.slopes[np.newaxis], low, high, linear.margin)
+        rows = Rows.between(linear.slopes[np.newaxis], low, high, linear.margin)
+        # The row itself is no guide to the unit: its parts may cancel, and leave only rounding.
+        sizes = [
+            abs(w) * atom._size()
+            for w, atom in self._quantity._summands()
+            if isinstance(atom, _OfMeasure)
+        ]
+        return rows.in_unit(unit_of(max(sizes, default=1.0)))
 
     def __repr__(self) -> str:
         return self._text
@@ -116,6 +123,10 @@ class _OfMeasure(Quantity, Atom):
 
     @abstractmethod
     def _slopes(self, coordinates: Coordinates) -> FloatArray: ...
+
+    def _size(self) -> float:
+        """Return the order of magnitude of its values."""
+        return 1.0
 
     def _bind(self, coordinates: Coordinates) -> Piece:
         return Linear(self._slopes(coordinates))
@@ -181,6 +192,9 @@ class Choquet(_OfMeasure):
             raise InputError(f"Choquet takes one row; row holds {len(table.values)}.")
         self._set(_row=table)
 
+    def _size(self) -> float:
+        return float(np.abs(self._row.values).max())
+
     def _criteria(self) -> tuple[Name, ...]:
         return self._row.names
 
@@ -214,8 +228,12 @@ class Margin(Quantity, Atom):
 
 def read_interval(low: Any, high: Any, owner: str) -> tuple[float, float]:
     """Return the ends of an interval; None or an infinite end leaves that side open."""
-    low = -math.inf if low in (None, -math.inf) else finite_number(f"low of {owner}", low)
-    high = math.inf if high in (None, math.inf) else finite_number(f"high of {owner}", high)
+    low, high = (
+        open_end
+        if end is None or (isinstance(end, Real) and end == open_end)
+        else finite_number(f"{side} of {owner}", end)
+        for side, end, open_end in (("low", low, -math.inf), ("high", high, math.inf))
+    )
     if low > high:
         raise InputError(f"{owner} has low = {low:g} above high = {high:g}; swap them.")
     return low, high

@@ -40,9 +40,8 @@ def ranking_constraints(
     indifference = finite_number("indifference", indifference, at_least=0)
     tiers = _read_tiers(ranking, frame.index)
     ranked = [name for tier in tiers for name in tier]
-    table = read_table(frame.loc[ranked], "alternatives")
-    rows = (dict(zip(table.names, row, strict=True)) for row in table.values)
-    score = dict(zip(ranked, map(Choquet, rows), strict=True))
+    read_table(frame.loc[ranked], "alternatives")  # so that a fault is named as this argument's
+    score = {name: Choquet(frame.loc[[name]]) for name in ranked}
     constraints = {}
     for tier, next_tier in pairwise([*tiers, []]):
         for a, b in combinations(tier, 2):

@@ -1,5 +1,6 @@
 """Terms that tie the measure to data, and penalties that hold it back."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -122,7 +123,8 @@ class PairwiseRisk(Risk):
     def _bind(self, coordinates: Coordinates) -> Piece:
         better, worse = (t.aligned(coordinates.criteria) for t in (self._table, self._worse))
         design = coordinates.design(better, worse)
-        return Fit(design, self._loss, np.ones(len(better)), self._weights)
+        reach = (min(better.min(), worse.min()), max(better.max(), worse.max()))
+        return Fit(design, self._loss, np.ones(len(better)), self._weights, None, reach)
 
 
 class MobiusPenalty(Atom):
@@ -169,12 +171,14 @@ def merge_equal_rows(columns: list[FloatArray], weights: FloatArray) -> tuple[In
     repeats = np.flatnonzero(~starts)
     for column in columns:
         starts[repeats] |= column[order[repeats]] != column[order[repeats - 1]]
-    merged = np.add.reduceat(weights[order], np.flatnonzero(starts))
+    # Dividing by a power of two is exact, and keeps the sum from overflowing.
+    relative = np.ldexp(weights[order], -np.frexp(weights.max())[1])
+    merged = np.add.reduceat(relative, np.flatnonzero(starts))
     return order[starts], read_only(merged / merged.sum())
 
 
 def _take(table: Table, rows: IntArray) -> Table:
-    return Table(read_only(table.values.T.take(rows, axis=1).T), table.names, table.argument)
+    return replace(table, values=read_only(table.values.T.take(rows, axis=1).T))
 
 
 def _signs(labels: FloatArray, weights: FloatArray) -> FloatArray:
