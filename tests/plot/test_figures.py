@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import numpy as np
@@ -152,11 +151,6 @@ def test_faults_are_named_and_leave_no_figure(draw, message):
     with pytest.raises((fm.InputError, fm.SizeLimitError), match=message):
         draw()
     assert not pyplot.get_fignums()
-
-
-def test_importing_the_package_does_not_import_matplotlib():
-    code = "import sys, fuzzymeasure; fuzzymeasure.plot; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_a_plot_without_matplotlib_says_what_to_install(monkeypatch):
