@@ -64,9 +64,8 @@ def _call_clarabel(data: Any, options: Any, run: Run) -> Any:
 
 def _call_scs(data: Any, options: Any) -> Any:
     """Call SCS in two steps: it reports a Ctrl-C while it iterates, but drops one in its set-up."""
-    matrices = {
-        key: data[key] for key in (settings.P, settings.A, settings.B, settings.C) if key in data
-    }
+    matrices = {key: data[key] for key in (settings.B, settings.C)}
+    matrices |= {key: data[key].tocsc() for key in (settings.P, settings.A) if key in data}
     cones = scs_conif.dims_to_solver_dict(data["dims"])
     chosen = {"verbose": False} | scs_conif.SCS.parse_solver_options(options)
     solver = _in_background(lambda: scs.SCS(matrices, cones, **chosen), _reclaim_ctrl_c)
