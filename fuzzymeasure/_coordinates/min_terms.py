@@ -14,7 +14,7 @@ from fuzzymeasure._coordinates.designs import Design, Directions
 from fuzzymeasure._types import FloatArray, IntArray, Members
 
 _BLOCK_ENTRIES = 1 << 15
-_FEWEST_BLOCK_ROWS = 256  # below that, BLAS and NumPy's loops lose their speed
+_FEWEST_BLOCK_ROWS = 768  # below that, BLAS and NumPy's loops lose their speed
 _CACHED_ENTRIES = 1 << 20
 
 _Features = Callable[[FloatArray, FloatArray, FloatArray], None]
@@ -69,7 +69,7 @@ class MinTermDesign(Design):
         if self.entries <= _CACHED_ENTRIES:
             return slopes @ self.matrix
         total, (count, order) = np.zeros(self._size), (len(self._sides[0]), self._members.shape[1])
-        step = max(8 * _FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // count)
+        step = max(3 * _FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // count)
         buffers = np.empty((order - 1, count, step))
 
         def add_extensions(

@@ -22,9 +22,10 @@ from fuzzymeasure._solvers.expansion import Expansion, Iterate
 from fuzzymeasure._solvers.iterative import IterativeSolver
 from fuzzymeasure._solvers.newton import MAX_DENSE_ROW_ENTRIES, Subproblem, newton_iterates
 from fuzzymeasure._terms.unknowns import Point
-from fuzzymeasure._types import FloatArray, IntArray
+from fuzzymeasure._types import BoolArray, FloatArray, IntArray
 
 _FEWEST_NEW_RAYS = 64
+_FEWEST_PIVOTED, _MOST_EXCHANGES = 150, 15
 _MAX_DENSE_SIZE = 250  # up to here, SciPy takes longer to set a sparse matrix up than it saves
 
 
@@ -139,7 +140,9 @@ class _RaySubproblem(Subproblem):
         barred[minima] |= chosen[maxima] | flatter
         barred[maxima] |= chosen[minima] | ~flatter
         open_rays = np.flatnonzero(~barred)
-        most = max(_FEWEST_NEW_RAYS, int(chosen.sum()) // 2)
+        most = max(_FEWEST_NEW_RAYS, 3 * self._coordinates.count, int(chosen.sum()) // 2)
+        if open_rays.size > most and (slopes[open_rays] < 0).any():
+            open_rays = open_rays[slopes[open_rays] < 0]
         chosen[open_rays[np.argsort(slopes[open_rays])[:most]]] = True
         return np.flatnonzero(chosen)
 
@@ -150,14 +153,15 @@ class _RaySubproblem(Subproblem):
         free = self.model.offset_count
         aim = factor @ start - linalg.blas.dtrsv(factor, gradient, trans=1)
         matrix, rest, scale = factor[free:, free:], aim[free:], self.model.scale
+        guess = (start > 0)[free:] if start[free:].any() else (gradient < 0)[free:]
         if scale is None:
-            weights = optimize.nnls(matrix, rest, maxiter=30 * rest.size)[0]
+            weights = _nonnegative_least_squares(matrix, rest, guess)
         else:
             # On the simplex the residual is linear in the weights, so their total may float.
             linear = matrix - rest[:, np.newaxis] / scale
             unit = np.linalg.norm(linear, axis=0).min() or 1.0
             stacked = np.vstack([linear, np.full(rest.size, unit)])
-            weights = optimize.nnls(stacked, np.append(0 * rest, unit), maxiter=30 * rest.size)[0]
+            weights = _nonnegative_least_squares(stacked, np.append(0 * rest, unit), guess)
             weights *= scale / weights.sum()
         if not free:
             return weights
@@ -185,3 +189,27 @@ class _RaySubproblem(Subproblem):
         best = start + program.step
         best[free:][signs > 0] = 0.0
         return best
+
+
+def _nonnegative_least_squares(matrix: FloatArray, aim: FloatArray, guess: BoolArray) -> FloatArray:
+    """Solve by exchanging all wrong signs at once, from a guess of the positive weights.
+
+    SciPy's method always ends but starts from nothing, so it takes the small and the hard cases.
+    """
+    if guess.size >= _FEWEST_PIVOTED:
+        gram, pull, positive = matrix.T @ matrix, aim @ matrix, guess.copy()
+        for _ in range(_MOST_EXCHANGES):
+            factor, failed = linalg.lapack.dpotrf(
+                gram[positive][:, positive], overwrite_a=1, clean=0
+            )
+            if failed or not positive.any():
+                break
+            weights = np.zeros(guess.size)
+            weights[positive] = linalg.lapack.dpotrs(factor, pull[positive])[0]
+            wrong = np.where(
+                positive, weights < 0, gram @ weights - pull < -1e-14 * np.abs(pull).max()
+            )
+            if not wrong.any():
+                return weights
+            positive ^= wrong
+    return optimize.nnls(matrix, aim, maxiter=30 * guess.size)[0]

@@ -122,3 +122,17 @@ def test_callbacks_meet_the_limits_of_the_check():
     large = fm.CustomTerm(lambda mu: cp.sum(mu.choquet(np.ones((3000, 200)))))
     with pytest.raises(fm.SizeLimitError, match=r"mu\.choquet"):
         fm.Problem(200, k_additive=2, objective=large).solve()
+
+
+@pytest.mark.parametrize("kind", ["uniform", "duplicated"])
+@pytest.mark.parametrize(
+    ("loss", "scale"), [("squared", None), ("logistic", None), ("logistic", 30.0)]
+)
+def test_exchanging_signs_in_bulk_finds_the_optimum_on_many_rays(loss, scale, kind):
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 24))
+    X[:, 1] = X[:, 0] if kind == "duplicated" else X[:, 1]
+    y = X.mean(axis=1) + rng.normal(0, 0.02, 500)
+    risk = fm.EmpiricalRisk(loss, X, y if loss == "squared" else y > 0.5)
+    problem = fm.Problem(k_additive=2, objective=risk + 1e-4 * fm.MobiusPenalty(2), scale=scale)
+    assert problem.solve("rays").objective == pytest.approx(problem.solve("working_set").objective)
