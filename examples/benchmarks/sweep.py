@@ -47,7 +47,7 @@ def main():
     parser.add_argument("--criteria", type=int, nargs="+", default=[4, 8, 16, 24])
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--k-additive", type=int, default=2, help="0 for any measure")
-    parser.add_argument("--time-limit", type=float, default=5.0, help="seconds for each solve")
+    parser.add_argument("--time-limit", type=float, default=3.0, help="seconds for each solve")
     parser.add_argument("--output", default="sweep.png", help="where to save the figure")
     options = parser.parse_args()
     table = pd.concat(compare(loss, m, options) for loss in LOSSES for m in options.criteria)

@@ -14,7 +14,7 @@ from fuzzymeasure._coordinates.designs import Design, Directions
 from fuzzymeasure._types import FloatArray, IntArray, Members
 
 _BLOCK_ENTRIES = 1 << 15
-_FEWEST_BLOCK_ROWS = 768  # below that, BLAS and NumPy's loops lose their speed
+_FEWEST_BLOCK_ROWS = 256  # below that, BLAS and NumPy's loops lose their speed
 _CACHED_ENTRIES = 1 << 20
 
 _Features = Callable[[FloatArray, FloatArray, FloatArray], None]
@@ -69,7 +69,7 @@ class MinTermDesign(Design):
         if self.entries <= _CACHED_ENTRIES:
             return slopes @ self.matrix
         total, (count, order) = np.zeros(self._size), (len(self._sides[0]), self._members.shape[1])
-        step = max(3 * _FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // count)
+        step = max(8 * _FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // count)
         buffers = np.empty((order - 1, count, step))
 
         def add_extensions(
@@ -118,7 +118,9 @@ class MinTermDesign(Design):
         # Rows far from the threshold have next to no curvature, and are often the majority.
         kept = None if weights is None else np.flatnonzero(weights > 1e-14 * weights.max())
         count = self._rows if kept is None else kept.size
-        step = max(_FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // max(height, 1))
+        # Each block of a Gram matrix also rewrites that matrix, so a larger one gets longer blocks.
+        longer = 0 if weights is None else min(2 * height, 3 * _FEWEST_BLOCK_ROWS)
+        step = max(_FEWEST_BLOCK_ROWS, longer, _BLOCK_ENTRIES // max(height, 1))
         buffers = np.empty((len(self._sides) + 1, height * min(step, count)))
         for start in range(0, count, step):
             width = min(step, count - start)

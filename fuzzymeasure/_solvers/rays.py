@@ -25,7 +25,7 @@ from fuzzymeasure._terms.unknowns import Point
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray
 
 _FEWEST_NEW_RAYS = 64
-_FEWEST_PIVOTED, _MOST_EXCHANGES = 150, 15
+_MOST_EXCHANGES = 15
 _MAX_DENSE_SIZE = 250  # up to here, SciPy takes longer to set a sparse matrix up than it saves
 
 
@@ -196,7 +196,7 @@ def _nonnegative_least_squares(matrix: FloatArray, aim: FloatArray, guess: BoolA
 
     SciPy's method always ends but starts from nothing, so it takes the small and the hard cases.
     """
-    if guess.size >= _FEWEST_PIVOTED:
+    if guess.size > _FEWEST_NEW_RAYS:
         gram, pull, positive = matrix.T @ matrix, aim @ matrix, guess.copy()
         for _ in range(_MOST_EXCHANGES):
             factor, failed = linalg.lapack.dpotrf(
