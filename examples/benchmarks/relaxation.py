@@ -46,8 +46,9 @@ def main():
     parser.add_argument("--loss", choices=["logistic", "hinge"], default="logistic")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    for warming_up in ("l1", "l2"):
-        trial(options.loss, 3, 0, warming_up)
+    reversed_table = fm.SetFunction.from_values(range(8, 0, -1), order="binary")
+    for norm in (1, 2):  # so that no trial pays for loading the compiled cuts
+        fm.project(reversed_table, norm=norm, onto="cone")
     trials = pd.DataFrame(
         {"method": relaxation or "constrained", "m": m, **trial(options.loss, m, seed, relaxation)}
         for m in options.criteria
