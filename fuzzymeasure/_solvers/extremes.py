@@ -13,7 +13,7 @@ from fuzzymeasure._programs.model import Model, Summand
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.check import check
 from fuzzymeasure._solvers.feasibility import feasible_measure
-from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._solvers.general import Compiled
 from fuzzymeasure._terms.callbacks import CustomConstraint
 from fuzzymeasure._terms.pieces import Linear
 from fuzzymeasure._terms.unknowns import Point
@@ -40,7 +40,7 @@ class Extremes:
         self._slopes, self._margin = cp.Parameter(self.coordinates.size), cp.Parameter()
         parametric = self._with(Linear(self._slopes, self._margin))
         solvers = ["clarabel"] if self._model.callbacks else ["highs", "clarabel"]
-        self._sessions = [Session(parametric, solver) for solver in solvers]
+        self._compiled = [Compiled(parametric, solver) for solver in solvers]
 
     def least(self, quantity: Linear) -> tuple[float, Point | None]:
         """Return the least value, and a point that has it unless it is −∞."""
@@ -51,9 +51,9 @@ class Extremes:
         unit = max(np.abs(quantity.slopes).max(), abs(quantity.margin)) or 1.0
         scaled = Linear(quantity.slopes / unit, quantity.margin / unit)
         self._slopes.value, self._margin.value = scaled.slopes, scaled.margin
-        for session in self._sessions:
+        for compiled in self._compiled:
             try:
-                checked = check(self._with(scaled), session.solve(self._run), self._run)
+                checked = check(self._with(scaled), compiled.solve(self._run), self._run)
             except UnboundedError:
                 return -math.inf, None
             except SolverError:

@@ -8,7 +8,7 @@ from fuzzymeasure._errors import InfeasibleError, SizeLimitError, SolverError
 from fuzzymeasure._programs.description import Description
 from fuzzymeasure._programs.model import Model, Summand
 from fuzzymeasure._solvers.base import Candidate, NoFeasiblePointError, Run
-from fuzzymeasure._solvers.general import Session
+from fuzzymeasure._solvers.general import Compiled
 from fuzzymeasure._terms.callbacks import CustomTerm
 from fuzzymeasure._types import FloatArray
 
@@ -57,9 +57,9 @@ def _least_loosening(
 
 def _solve(model: Model, loosened: Collection[Hashable]) -> tuple[float, Candidate]:
     # The simplex method ends at a vertex: exact, sparse, and with few constraints in its dual.
-    session = Session(model, "clarabel" if model.callbacks else "highs", loosened)
+    compiled = Compiled(model, "clarabel" if model.callbacks else "highs", loosened)
     try:
-        candidate = session.solve(Run())
+        candidate = compiled.solve(Run())
     except NoFeasiblePointError:
         return math.inf, Candidate(None)
     if not candidate.converged:
@@ -67,7 +67,7 @@ def _solve(model: Model, loosened: Collection[Hashable]) -> tuple[float, Candida
             "The solver could not tell whether the constraints can be met. Bring their numbers to "
             "a moderate scale, and loosen those that leave next to no room."
         )
-    amount = float(session.program.loosening.value) if loosened else 0.0
+    amount = float(compiled.program.loosening.value) if loosened else 0.0
     return (amount if amount > _ROUNDING else 0.0), candidate
 
 

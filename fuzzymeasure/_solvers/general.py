@@ -51,18 +51,19 @@ class GeneralSolver(Solver):
 
     def solve(self, model: Model, run: Run) -> Candidate:
         options = {**self._defaults, **run.options}
-        return Session(model, self.name).solve(replace(run, options=options))
+        return Compiled(model, self.name).solve(replace(run, options=options))
 
 
 def attempts_of(name: str, model: Model) -> list[Solver]:
     """Return a solver of CVXPY's, and the same one again with other settings where that helps."""
-    attempts: list[Solver] = [GeneralSolver(name, own) for own in ({}, *_RETRIES.get(name, ()))]
+    retries = (GeneralSolver(name, defaults) for defaults in _RETRIES.get(name, []))
+    attempts: list[Solver] = [GeneralSolver(name), *retries]
     # A selection rule is asked for its measure, whose error is the root of the objective's.
     selects = any(isinstance(piece, Quadratic) for _, piece, _ in model.summands)
     return attempts[::-1] if selects and name == "clarabel" else attempts
 
 
-class Session:
+class Compiled:
     """A model's program on one solver, which can be solved again after its parameters change.
 
     For k ≥ 3 the program starts with few monotonicity rows, and gains those that are violated.
