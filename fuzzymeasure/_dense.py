@@ -13,6 +13,7 @@ from fuzzymeasure._types import FloatArray, IntArray
 QUICK_SIZE = 900
 """No call of SciPy's lasts a second on a matrix of this side."""
 _QUICK_CHOLESKY = 3 * QUICK_SIZE
+_QUICK_PRODUCTS = 2e10
 _COLUMNS_AT_ONCE = 512
 
 
@@ -56,7 +57,7 @@ def independent_columns(
 
 def add_products(upper: FloatArray, block: FloatArray) -> FloatArray:
     """Return `upper` with the upper triangle of block·blockᵀ added, in place if it can."""
-    if len(upper) <= _QUICK_CHOLESKY:
+    if len(upper) * block.size <= _QUICK_PRODUCTS:
         syrk = linalg.get_blas_funcs("syrk", dtype=upper.dtype)
         return syrk(1.0, block.T, beta=1.0, c=upper, trans=1, overwrite_c=1)
     for start in range(0, len(upper), QUICK_SIZE):

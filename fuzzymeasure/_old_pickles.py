@@ -7,7 +7,7 @@ import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from fuzzymeasure._coordinates.limits import k_additive_coordinates
+from fuzzymeasure._coordinates.family import k_additive_coordinates
 from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
 from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
 from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor

@@ -201,7 +201,7 @@ def test_bad_input_is_named(make, message):
         lambda: fm.Problem(40, k_additive=40),
         lambda: fm.Problem(21, k_additive=3),
         lambda: fm.Problem(20, k_additive=10),
-        lambda: fm.Problem(201, k_additive=2),
+        lambda: fm.Problem(1001, k_additive=2),
         lambda: fm.Problem(30, k_additive=2, objective=-fm.Entropy()),
         lambda: fm.Problem(15).to_cvxpy(),
         lambda: fm.Problem(15, objective=fm.Variance()).solve("clarabel"),

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._check.open_ended import least_without_monotonicity
+from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES
 from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Hint, Multipliers
@@ -142,14 +143,27 @@ def _least_over_scales(
 
 def _gains(model: Model, multipliers: Multipliers) -> FloatArray | None:
     """Return a combination of monotonicity rows, which are built here from their edges."""
-    if multipliers.gains is None or model.coordinates.has_rays:
+    if model.coordinates.has_rays:
         return None
+    if multipliers.gains is None:
+        return None if multipliers.compact is None else _compact_gains(model, multipliers.compact)
     edges, weights = multipliers.gains
     if np.shape(edges) != (np.size(weights), 2, model.coordinates.count):
         return None
     used = np.flatnonzero(np.isfinite(weights) & (weights > 0))
     nested = np.logical_and.accumulate(edges[used, ::-1], axis=1)[:, ::-1]
     return weights[used] @ model.coordinates.gains(nested)
+
+
+def _compact_gains(model: Model, weights: FloatArray) -> FloatArray | None:
+    """Return a combination of the compact rows, with each slack at its worst: ± the total."""
+    coordinates = model.coordinates
+    rows = coordinates.compact_monotonicity(MAX_LISTED_ENTRIES)
+    if rows is None or np.shape(weights) != rows.shape[:1]:
+        return None
+    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
+    gains, slacks = np.split(weights @ rows, [coordinates.size])
+    return gains + (np.abs(slacks).sum() + _SUM_ERROR * weights.sum()) * coordinates.total
 
 
 def _least_over_unknowns(

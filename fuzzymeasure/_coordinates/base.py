@@ -1,15 +1,14 @@
 """What every choice of unknowns offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
+from scipy.special import comb
 
 from fuzzymeasure._coordinates.designs import Design
-from fuzzymeasure._lattice.subsets import edges, halves
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members, Name
 
@@ -17,6 +16,9 @@ Kind = TypeVar("Kind", bound=SetFunction)
 Edges: TypeAlias = BoolArray
 """Edges × 2 × criteria: who is in the smaller set of each edge, and who is in the larger."""
 Metric = Literal["choquet_coefficients", "binary_alternatives", "global_scores"]
+
+FEW_ENTRIES = 30_000
+"""Solvers take a matrix of so many entries more quickly than rounds that add its rows."""
 
 
 class Coordinates(ABC):
@@ -28,9 +30,11 @@ class Coordinates(ABC):
     subsets: tuple[Members, ...]
     """The subset of each entry of the vector, and of each of its Möbius coefficients."""
     has_rays = False
-    """Whether the monotone vectors are the non-negative mixes of a few rays; see `pairs`."""
+    """Whether the monotone vectors are the non-negative mixes of a few rays; see `rays`."""
     has_projection = False
     """Whether `nearest_monotone` is there."""
+    only_monotone = True
+    """False if the vectors that count are fewer than the monotone ones, which no edge can say."""
 
     def __init__(self, criteria: tuple[Name, ...], order: int, size: int) -> None:
         self.criteria = criteria
@@ -45,11 +49,39 @@ class Coordinates(ABC):
 
     @cached_property
     def all_gains(self) -> sparse.csr_array:
-        """One row for each marginal gain, in the order of `edges`."""
+        """One row for each marginal gain, in the order of `all_edges`."""
         return self.gains(self.all_edges())
 
     def all_edges(self) -> Edges:
-        return edges_between(*edges(self.count), self.count)
+        """Return each criterion's edges from every subset of its partners, in binary order."""
+        return np.concatenate([self.edges_of(i, self.partners((i,))) for i in range(self.count)])
+
+    def edges_of(self, criterion: int, others: IntArray) -> Edges:
+        """Return the edges along which a criterion joins each subset of the others."""
+        masks = np.arange(1 << others.size)
+        edges = np.zeros((masks.size, 2, self.count), dtype=np.bool_)
+        edges[..., others] = edges_between(masks, masks, others.size)
+        edges[:, 1, criterion] = True
+        return edges
+
+    def shapley_weights(self) -> FloatArray:
+        """Return the weight of each of `all_gains` in its criterion's Shapley value."""
+        return np.concatenate(
+            [
+                1 / ((count + 1) * comb(count, np.bitwise_count(np.arange(1 << count))))
+                for count in self.partner_counts.tolist()
+            ]
+        )
+
+    @property
+    def listed_gains(self) -> float:
+        """How many rows `all_gains` has."""
+        return float(powers_of_two(self.partner_counts).sum())
+
+    @property
+    def entries_worth_listing(self) -> float:
+        """The size up to which all rows of monotonicity are quicker than rounds that add them."""
+        return FEW_ENTRIES
 
     def choquet(self, row: FloatArray) -> FloatArray:
         """The Choquet integral of one row."""
@@ -71,9 +103,18 @@ class Coordinates(ABC):
     def gains(self, edges: Edges) -> sparse.csr_array:
         """One row μ(larger) − μ(smaller) for each edge, which no monotone function has below 0."""
 
+    @abstractmethod
+    def partners(self, members: Members) -> IntArray:
+        """Return the other criteria that may interact with all of these at once."""
+
     @property
     @abstractmethod
-    def listed_entries(self) -> int:
+    def partner_counts(self) -> IntArray:
+        """How many partners each criterion has."""
+
+    @property
+    @abstractmethod
+    def listed_entries(self) -> float:
         """How many numbers `all_gains` holds."""
 
     @property
@@ -123,9 +164,12 @@ class Coordinates(ABC):
         """Return a lower bound on slopes·z over the measures, from the range of each entry."""
 
     @abstractmethod
-    def _tables(self, vector: FloatArray) -> Iterator[tuple[IntArray, FloatArray, IntArray]]:
-        """Yield some criteria, the values of their subsets, and the places among them of those
-        whose every marginal gain is in that table. Each criterion has one such table."""
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        """Return the least marginal gain of each criterion."""
+
+    @abstractmethod
+    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
+        """Return the edges with the worst gains below −slack, some for each criterion."""
 
     @abstractmethod
     def simple_measures(self) -> sparse.csc_array:
@@ -153,37 +197,22 @@ class Coordinates(ABC):
         """Return the monotone z with the least Σ weights·(z − aim)², of total 1 if `pinned`."""
         raise NotImplementedError
 
-    def compact_monotonicity(self) -> sparse.csr_array | None:
-        """Return few rows M for which z is monotone iff M·[z, slack] ≥ 0 for some slack, if any."""
+    def compact_monotonicity(self, most_entries: float) -> sparse.csr_array | None:
+        """Return rows M for which z is monotone iff M·[z, slack] ≥ 0 for some slack.
+
+        That is, if they are few enough and beat `all_gains`. A measure's slack is within ±1.
+        """
         return None
 
-    def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        """Return the least marginal gain of each criterion."""
-        smallest = np.empty(self.count)
-        for members, place, gains in self._gains_by_criterion(vector):
-            smallest[members[place]] = gains.min()
-        return smallest
+    @property
+    def _edges_at_once(self) -> int:
+        """How many violated edges are reported for one criterion."""
+        return max(4, self.size // self.count)
 
-    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
-        """Return the edges with the worst gains below −slack, some for each criterion."""
-        most, found = max(4, self.size // self.count), [np.empty((0, 2, self.count), np.bool_)]
-        for members, place, gains in self._gains_by_criterion(vector):
-            worst = np.flatnonzero(gains < -slack)
-            if worst.size > most:
-                worst = worst[np.argpartition(gains[worst], most)[:most]]
-            if worst.size:
-                # A gain's index is its subset's mask with the criterion's bit taken out.
-                above, below = np.divmod(worst, 1 << place)
-                smaller = above << (place + 1) | below
-                found.append(np.zeros((worst.size, 2, self.count), np.bool_))
-                found[-1][..., members] = edges_between(smaller, smaller | 1 << place, members.size)
-        return np.concatenate(found)
 
-    def _gains_by_criterion(self, vector: FloatArray) -> Iterator[tuple[IntArray, int, FloatArray]]:
-        for members, table, places in self._tables(vector):
-            for place in places.tolist():
-                without, with_it = halves(table, place)
-                yield members, place, (with_it - without).ravel()
+def powers_of_two(exponents: IntArray) -> FloatArray:
+    """Return counts of subsets, capped far past any limit so that their sums stay finite."""
+    return 2.0 ** np.minimum(exponents, 100)
 
 
 def edges_between(smaller: IntArray, larger: IntArray, count: int) -> Edges:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose, zeta_transform
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, IntArray
 
 _LINES_AT_ONCE = 16
 
@@ -37,6 +37,10 @@ class Design(ABC):
     @abstractmethod
     def transpose(self, slopes: FloatArray) -> FloatArray:
         """Return Fᵀ·slopes."""
+
+    def transpose_at(self, slopes: FloatArray, wanted: IntArray) -> FloatArray:
+        """Return Fᵀ·slopes, of which only the `wanted` entries need to be right."""
+        return self.transpose(slopes)
 
     @abstractmethod
     def gram(

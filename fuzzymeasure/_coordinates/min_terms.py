@@ -14,11 +14,15 @@ import numpy as np
 from fuzzymeasure._clock import stop_if_abandoned
 from fuzzymeasure._coordinates.designs import Design, Directions
 from fuzzymeasure._dense import add_products
+from fuzzymeasure._inputs.tables import read_only
 from fuzzymeasure._types import FloatArray, IntArray, Members
 
 _BLOCK_BYTES = 1 << 18
 _FEWEST_BLOCK_ROWS = 256  # below that, BLAS and NumPy's loops lose their speed
 _CACHED_ENTRIES = 1 << 20
+_COMPILED_ENTRIES = 100_000_000
+"""From here, compiled loops soon win back the second that numba takes to load."""
+_COMPILED_ROWS = 2048
 _FLAT_ROW = 1e-14
 """A row with less than this share of the greatest curvature is lost in the Hessian's rounding."""
 
@@ -37,7 +41,9 @@ class MinTermDesign(Design):
         minus: FloatArray | None,
     ) -> None:
         self._subsets, self._members = subsets, members
-        self._sides = [np.ascontiguousarray(side.T) for side in (rows, minus) if side is not None]
+        self._sides = [
+            read_only(np.ascontiguousarray(side.T)) for side in (rows, minus) if side is not None
+        ]
         self._size, self._rows = len(subsets), len(rows)
 
     @cached_property
@@ -56,6 +62,13 @@ class MinTermDesign(Design):
             return self.matrix @ vector
         used = np.flatnonzero(vector)
         members, coefficients = self._members[used].T, vector[used]
+        if self._is_compiled:
+            from fuzzymeasure._coordinates.compiled_terms import add_scores
+
+            scores = np.zeros(self._rows)
+            for sign, side, rows in self._stretches():
+                add_scores(side, rows.start, sign * coefficients, members.T, scores[rows])
+            return scores
 
         def used_terms(columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
             gather(columns, members[0], out)
@@ -69,6 +82,8 @@ class MinTermDesign(Design):
     def transpose(self, slopes: FloatArray) -> FloatArray:
         if self.entries <= _CACHED_ENTRIES:
             return slopes @ self.matrix
+        if self._is_compiled:
+            return self.transpose_at(slopes, np.arange(self._size))
         total, (count, order) = np.zeros(self._size), (len(self._sides[0]), self._members.shape[1])
         step = max(8 * _FEWEST_BLOCK_ROWS, _BLOCK_BYTES // (8 * count))
         buffers = np.empty((order - 1, count, step))
@@ -97,6 +112,17 @@ class MinTermDesign(Design):
                     add_extensions(criterion, columns[criterion], columns, weights)
         return total
 
+    def transpose_at(self, slopes: FloatArray, wanted: IntArray) -> FloatArray:
+        if not self._is_compiled:
+            return self.transpose(slopes)
+        from fuzzymeasure._coordinates.compiled_terms import add_sums
+
+        members, sums, total = self._members[wanted], np.zeros(wanted.size), np.zeros(self._size)
+        for sign, side, rows in self._stretches():
+            add_sums(side, rows.start, sign * slopes[rows], members, sums)
+        total[wanted] = sums
+        return total
+
     def gram(
         self, weights: FloatArray, border: FloatArray, directions: Directions | None = None
     ) -> FloatArray:
@@ -111,6 +137,17 @@ class MinTermDesign(Design):
         gram *= unit
         gram.flat[:: len(gram) + 1] /= 2
         return gram
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.entries >= _COMPILED_ENTRIES and self._members.shape[1] > 1
+
+    def _stretches(self) -> Iterator[tuple[float, FloatArray, slice]]:
+        """Yield each side with its sign, for so few rows at a time that Ctrl-C gets through."""
+        for sign, side in zip((1.0, -1.0), self._sides, strict=False):
+            for start in range(0, self._rows, _COMPILED_ROWS):
+                stop_if_abandoned()
+                yield sign, side, slice(start, start + _COMPILED_ROWS)
 
     def _blocks(
         self,

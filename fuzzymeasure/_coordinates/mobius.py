@@ -1,23 +1,32 @@
 """The Möbius coefficients of a list of subsets as unknowns."""
 
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from fuzzymeasure._coordinates.base import Coordinates, Edges, Kind, Metric
+from fuzzymeasure._coordinates.base import (
+    FEW_ENTRIES,
+    Coordinates,
+    Edges,
+    Kind,
+    Metric,
+    powers_of_two,
+)
 from fuzzymeasure._coordinates.designs import Design, Identity
+from fuzzymeasure._coordinates.gain_tables import GainTables
 from fuzzymeasure._coordinates.min_terms import MinTermDesign
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.tables import read_only
-from fuzzymeasure._lattice.transforms import zeta_transform
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._types import FloatArray, IntArray, Members, Name
+from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members, Name
 
 MAX_DISTANCE_COEFFICIENTS = 5_100
 _CHUNK_ENTRIES = 1 << 22
+_FEW_CRITERIA = 32
+_SPARSE_ROWS = 50
+"""Rows with this many entries for each coefficient are still sparse: sets of 7 have 46."""
 
 
 class MobiusCoordinates(Coordinates):
@@ -35,9 +44,23 @@ class MobiusCoordinates(Coordinates):
         # The cached matrices can be large, and are quick to build again.
         return type(self), (self.criteria, self.subsets)
 
+    def partners(self, members: Members) -> IntArray:
+        larger = self.members[self.sizes == len(members) + 1, : len(members) + 1]
+        outside = ~np.isin(larger, members)
+        return larger[outside & (outside.sum(axis=1, keepdims=True) == 1)]
+
+    @cached_property
+    def partner_counts(self) -> IntArray:
+        return np.bincount(self.members[self.sizes == 2, :2].ravel(), minlength=self.count)
+
+    @cached_property
+    def listed_entries(self) -> float:
+        others = self.partner_counts[self.members] + 1 - self.sizes[:, np.newaxis]
+        return float(powers_of_two(others)[self._is_member].sum())
+
     @property
-    def listed_entries(self) -> int:
-        return sum(size << self.count - size for size in self.sizes.tolist())
+    def entries_worth_listing(self) -> float:
+        return max(FEW_ENTRIES, _SPARSE_ROWS * self.size)
 
     @cached_property
     def largest(self) -> FloatArray:
@@ -50,7 +73,7 @@ class MobiusCoordinates(Coordinates):
     def meets(self, members: Members) -> IntArray:
         chosen = np.zeros(self.count, dtype=np.bool_)
         chosen[list(members)] = True
-        return (chosen[self.members] & (np.arange(self.order) < self.sizes[:, None])).sum(axis=1)
+        return (chosen[self.members] & self._is_member).sum(axis=1)
 
     def value(self, members: Members) -> FloatArray:
         return (self.meets(members) == self.sizes).astype(np.float64)
@@ -68,7 +91,7 @@ class MobiusCoordinates(Coordinates):
         step, counts, columns = max(1, _CHUNK_ENTRIES // self.size), [[0]], []
         for start in range(0, max(len(edges), 1), step):
             lacking = (~edges[start : start + step]).astype(np.float32).transpose(1, 0, 2)
-            in_smaller, in_larger = lacking @ self._incidence == 0
+            in_smaller, in_larger = (side @ self._incidence == 0 for side in lacking)
             joining = in_larger & ~in_smaller
             counts.append(joining.sum(axis=1))
             columns.append(np.nonzero(joining)[1])
@@ -87,7 +110,8 @@ class MobiusCoordinates(Coordinates):
         if max(self.size, len(theirs)) > MAX_DISTANCE_COEFFICIENTS:
             raise SizeLimitError(
                 f"Variance and Distance take at most {MAX_DISTANCE_COEFFICIENTS:,} Möbius "
-                "coefficients, in the measure and in the reference. Lower k_additive."
+                "coefficients, in the measure and in the reference. Lower k_additive, or choose "
+                "fewer interactions."
             )
         form = self._products(self.subsets, self.subsets, metric)
         centre = self.from_function(reference)
@@ -137,32 +161,31 @@ class MobiusCoordinates(Coordinates):
         level = np.median(slopes)  # the coefficients add up to 1
         return float(level - np.abs(slopes - level) @ self.largest)
 
-    def _tables(self, vector: FloatArray) -> Iterator[tuple[IntArray, FloatArray, IntArray]]:
-        for members, inside, masks, places in self._neighbourhoods:
-            coefficients = np.zeros(1 << members.size)
-            coefficients[masks] = vector[inside]
-            yield members, zeta_transform(coefficients), places
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        return self._tables.smallest(vector)
+
+    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
+        return self._tables.violated(vector, slack, self._edges_at_once)
+
+    def compact_monotonicity(self, most_entries: float) -> sparse.csr_array | None:
+        entries = self._tables.row_entries
+        return self._tables.rows if entries < min(most_entries, self.listed_entries) else None
 
     @cached_property
-    def _neighbourhoods(self) -> list[tuple[IntArray, IntArray, IntArray, IntArray]]:
-        """A criterion's gains involve its partners alone; equal partners share a table."""
-        partners = self._incidence @ self._incidence.T > 0
-        found = []
-        for row in {row.tobytes(): row for row in partners}.values():
-            members, inside = np.flatnonzero(row), np.flatnonzero(row[self.members].all(axis=1))
-            masks = np.bitwise_or.reduce(
-                1 << np.searchsorted(members, self.members[inside]), axis=1
-            )
-            places = np.flatnonzero((partners[members] == row).all(axis=1))
-            found.append((members, inside, masks, places))
-        return found
+    def _tables(self) -> GainTables:
+        return gain_tables_of(self.count, self.subsets)
+
+    @cached_property
+    def _is_member(self) -> BoolArray:
+        """Which entries of `members` are no padding."""
+        return np.arange(self.order) < self.sizes[:, np.newaxis]
 
     @cached_property
     def _incidence(self) -> Any:
         """Criteria × subsets, with 1 where the subset holds the criterion."""
-        incidence = np.zeros((self.count, self.size), dtype=np.float32)
-        incidence[self.members, np.arange(self.size)[:, np.newaxis]] = 1.0
-        return incidence
+        places = self.members[self._is_member], np.nonzero(self._is_member)[0]
+        incidence = sparse.csc_array((np.ones(places[0].size, np.float32), places))
+        return incidence.toarray() if self.count <= _FEW_CRITERIA else incidence
 
     def _raised(self, vector: FloatArray) -> FloatArray:
         raised = vector.copy()
@@ -189,7 +212,12 @@ def _incidence(subsets: Any, count: int) -> FloatArray:
     return incidence
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
+def gain_tables_of(count: int, subsets: tuple[Members, ...]) -> GainTables:
+    return GainTables(count, subsets)
+
+
+@lru_cache(maxsize=8)
 def _padded(subsets: tuple[Members, ...]) -> tuple[IntArray, IntArray]:
     """Return the members of the subsets, padded by repeating the last, and their sizes."""
     members = np.array([s + s[-1:] * (len(subsets[-1]) - len(s)) for s in subsets])

@@ -1,6 +1,5 @@
 """The values μ(S) as unknowns: m entries a data row, and two a monotonicity row."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import comb, factorial
 
-from fuzzymeasure._coordinates.base import Coordinates, Edges, Kind, Metric
+from fuzzymeasure._coordinates.base import Coordinates, Edges, Kind, Metric, edges_between
 from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
 from fuzzymeasure._lattice.closures import upper_closure
 from fuzzymeasure._lattice.isotonic import isotonic_regression, lightest_upset
-from fuzzymeasure._lattice.subsets import edges, mask_of, subset_sizes
+from fuzzymeasure._lattice.subsets import halves, mask_of, subset_sizes
 from fuzzymeasure._lattice.transforms import zeta_transform
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
@@ -31,8 +30,15 @@ class ValueCoordinates(Coordinates):
         # The cached matrices can be large, and are quick to build again.
         return type(self), (self.criteria, self.order)
 
+    def partners(self, members: Members) -> IntArray:
+        return np.delete(np.arange(self.count), members)
+
     @property
-    def listed_entries(self) -> int:
+    def partner_counts(self) -> IntArray:
+        return np.full(self.count, self.count - 1)
+
+    @property
+    def listed_entries(self) -> float:
         return self.count << self.count
 
     @cached_property
@@ -85,7 +91,7 @@ class ValueCoordinates(Coordinates):
         if metric == "binary_alternatives":
             form = sparse.eye_array(self.size)
         elif metric == "choquet_coefficients":
-            weights = sparse.diags_array(shapley_weights(self.count))
+            weights = sparse.diags_array(self.shapley_weights())
             form = self.all_gains.T @ weights @ self.all_gains
         else:
             form = self._moments_of_steps()
@@ -129,8 +135,22 @@ class ValueCoordinates(Coordinates):
         weights = np.append(weights[0], weights)
         return isotonic_regression(self.to_table(aim), weights, pin_full=pinned)[1:]
 
-    def _tables(self, vector: FloatArray) -> Iterator[tuple[IntArray, FloatArray, IntArray]]:
-        yield np.arange(self.count), self.to_table(vector), np.arange(self.count)
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        table = self.to_table(vector)
+        return np.array([_gains_of(table, criterion).min() for criterion in range(self.count)])
+
+    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
+        table, most, found = self.to_table(vector), self._edges_at_once, []
+        for criterion in range(self.count):
+            gains = _gains_of(table, criterion)
+            worst = np.flatnonzero(gains < -slack)
+            if worst.size > most:
+                worst = worst[np.argpartition(gains[worst], most)[:most]]
+            # A gain's index is its subset's mask with the criterion's bit taken out.
+            above, below = np.divmod(worst, 1 << criterion)
+            smaller = above << (criterion + 1) | below
+            found.append(edges_between(smaller, smaller | 1 << criterion, self.count))
+        return np.concatenate(found)
 
     def _chains(self, rows: FloatArray) -> sparse.csr_array:
         """Put each step of a sorted row on the set of criteria that reach it."""
@@ -153,6 +173,6 @@ class ValueCoordinates(Coordinates):
         return half + half.T
 
 
-def shapley_weights(count: int) -> FloatArray:
-    """Return |S|!·(m − |S| − 1)!/m! for each marginal gain, in the order of `edges`."""
-    return 1 / (count * comb(count - 1, np.bitwise_count(edges(count)[0])))
+def _gains_of(table: FloatArray, criterion: int) -> FloatArray:
+    without, with_it = halves(table, criterion)
+    return (with_it - without).ravel()

@@ -63,6 +63,38 @@ def read_groups(groups: Any, criteria: Sequence[Name]) -> list[Members]:
     return given + [(position,) for position in range(len(criteria)) if position not in times]
 
 
+def read_interactions(interactions: Any) -> tuple[tuple[Name, ...], ...]:
+    """Return each of the sets once, in the order given."""
+    example = "such as [('a', 'b', 'c'), ('d', 'e')]"
+    if isinstance(interactions, str | bytes) or not np.iterable(interactions):
+        hint = " find_interactions(risk) gives one." if isinstance(interactions, str) else ""
+        raise InputError(
+            f"interactions must be a list of sets of criteria, {example}; got "
+            f"{interactions!r}.{hint}"
+        )
+    sets: dict[frozenset[Name], tuple[Name, ...]] = {}
+    for entry in interactions:
+        if isinstance(entry, str | bytes) or not np.iterable(entry):
+            raise InputError(
+                f"interactions holds {entry!r}, which is one name and no set. Give a list of sets, "
+                f"{example}, even if there is only one."
+            )
+        names = _distinct_names(entry, "a set of interactions")
+        sets.setdefault(frozenset(names), names)
+    return tuple(sets.values())
+
+
+def interaction_positions(
+    sets: Iterable[tuple[Name, ...]], criteria: Sequence[Name]
+) -> tuple[Members, ...]:
+    """Return what `positions` gives for each of the sets."""
+    place, found = {name: position for position, name in enumerate(criteria)}, []
+    for names in sets:
+        require_known((name for name in names if name not in place), criteria, "interactions")
+        found.append(tuple(sorted(place[name] for name in names)))
+    return tuple(found)
+
+
 def require_known(names: Iterable[Name], criteria: Sequence[Name], where: str = "") -> None:
     """Refuse a name that is no criterion, and suggest the one that was probably meant."""
     for name in names:

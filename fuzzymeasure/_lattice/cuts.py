@@ -16,15 +16,13 @@ the cut before it left.
 It is all in one file because numba renews a function's cache only when its own file changes.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from fuzzymeasure._compiling import compiled
 from fuzzymeasure._types import FloatArray
 
 _NONE = -1
@@ -94,34 +92,7 @@ def regress(
     return fitted
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on the first call, with numba's cache on disk for as far as that works.
-
-    `function` must raise nothing itself, and always be called with the same types.
-    """
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        kernel = numba.njit(function, cache=True, **options)
-    except (RuntimeError, OSError):  # No folder for the cache can be written.
-        return numba.njit(function, **options)
-
-    def call(*arguments: Any) -> Any:
-        nonlocal kernel
-        tried = kernel
-        # numba reads and writes the cache before it runs the code, so the arguments are untouched
-        # if that fails. Unpickling a damaged file can raise any exception.
-        with suppress(Exception):
-            return tried(*arguments)
-        if not tried.signatures:  # Reading failed. Had writing failed, the code would be there.
-            with suppress(OSError):
-                tried.recompile()  # This empties the index, so the next process writes it afresh.
-            kernel = numba.njit(function, **options)
-        return kernel(*arguments)
-
-    return call
-
-
-@_compiled
+@compiled
 def _refine(
     nodes: NDArray,
     order: NDArray,

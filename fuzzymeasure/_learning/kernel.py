@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fuzzymeasure._coordinates.limits import k_additive_coordinates
+from fuzzymeasure._coordinates.family import k_additive_coordinates
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import whole_number

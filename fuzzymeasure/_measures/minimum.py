@@ -9,21 +9,20 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fuzzymeasure._lattice.elimination import Plan, elimination_plan
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA
 from fuzzymeasure._lattice.transforms import zeta_transform
 from fuzzymeasure._measures.storage import SparseMobius
 from fuzzymeasure._types import FloatArray, Members
 
 _Terms: TypeAlias = dict[Members, float]
-_Plan: TypeAlias = list[tuple[int, Members]]
-"""The criteria in order of elimination, each with those that it then depends on."""
 
 
 def lowest_subset(function: SparseMobius) -> Members | None:
     """Return a subset of least value, or None if too many criteria are entangled to find it."""
     subsets, coefficients = function.listed()
     taken, terms = _settle(dict(zip(subsets, coefficients.tolist(), strict=True)))
-    plan = _plan(terms)
+    plan = elimination_plan(terms, MAX_TABLE_CRITERIA)
     return None if plan is None else tuple(sorted(taken | _eliminate(terms, plan)))
 
 
@@ -76,25 +75,7 @@ def _settle(terms: _Terms) -> tuple[set[int], _Terms]:
         terms = remaining
 
 
-def _plan(terms: _Terms) -> _Plan | None:
-    """Eliminate the criterion with the fewest neighbours first; its neighbours then interact."""
-    linked: dict[int, set[int]] = defaultdict(set)
-    for members in terms:
-        for i in members:
-            linked[i].update(members)
-    plan = []
-    while linked:
-        criterion = min(linked, key=lambda i: len(linked[i]))
-        neighbours = linked.pop(criterion) - {criterion}
-        if len(neighbours) >= MAX_TABLE_CRITERIA:
-            return None
-        for i in neighbours:
-            linked[i] = (linked[i] | neighbours) - {criterion}
-        plan.append((criterion, tuple(sorted(neighbours))))
-    return plan
-
-
-def _eliminate(terms: _Terms, plan: _Plan) -> set[int]:
+def _eliminate(terms: _Terms, plan: Plan) -> set[int]:
     """Minimise over each criterion for every choice of its neighbours, then read the best back."""
     turn = {criterion: step for step, (criterion, _) in enumerate(plan)}
     own_terms = defaultdict(list)

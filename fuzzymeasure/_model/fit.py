@@ -79,6 +79,10 @@ class Fit(Piece):
     def gradient(self, scores: FloatArray) -> FloatArray:
         return self.pulled_back(self.losses.slopes(scores))
 
+    def gradient_at(self, scores: FloatArray, wanted: IntArray) -> FloatArray:
+        weighted = self.weights * self.losses.slopes(scores)
+        return np.append(self.design.transpose_at(weighted, wanted), self._border @ weighted)
+
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
         weights = self.weights * self.losses.curvatures(scores)
         return self.design.gram(weights, self._border, directions)

@@ -29,3 +29,5 @@ class Multipliers:
     """For constraints such as callbacks: the sum of its multipliers' sizes."""
     caps: Mapping[Hashable, float] = field(default_factory=dict)
     """One for each of the model's caps, by its label."""
+    compact: FloatArray | None = None
+    """In place of `gains`: one for each row of the coordinates' `compact_monotonicity`."""

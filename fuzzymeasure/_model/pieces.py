@@ -13,7 +13,7 @@ from fuzzymeasure._coordinates.mobius import MAX_DISTANCE_COEFFICIENTS
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._model.blocks import Blocks, Point, Variables
 from fuzzymeasure._model.multipliers import Hint
-from fuzzymeasure._types import EPSILON, BoolArray, Expression, FloatArray
+from fuzzymeasure._types import EPSILON, BoolArray, Expression, FloatArray, IntArray
 
 
 class Tangent(NamedTuple):
@@ -94,6 +94,10 @@ class Piece(ABC):
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         raise NotImplementedError
+
+    def gradient_at(self, scores: FloatArray, wanted: IntArray) -> FloatArray:
+        """Return a gradient that, within the measure, needs to be right only where `wanted`."""
+        return self.gradient(scores)
 
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> Any:
         """Return the Hessian in the directions, or else the measure, and then the other blocks."""

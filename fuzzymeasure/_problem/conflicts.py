@@ -2,18 +2,19 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 
-from fuzzymeasure._clock import OutOfTimeError, abandonable, at_most, overtime
-from fuzzymeasure._errors import InfeasibleError, SizeLimitError, SolverError, UnboundedError, warn
+from fuzzymeasure._clock import OutOfTimeError, at_most, overtime
+from fuzzymeasure._errors import InfeasibleError, SolverError, UnboundedError, warn
 from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.rows import TYPED_ROUNDING
 from fuzzymeasure._problem.description import Description
-from fuzzymeasure._problem.feasibility import least_excess, least_loosening, met_by
+from fuzzymeasure._problem.feasibility import contradict, least_excess, least_loosening, met_by
+from fuzzymeasure._problem.wider import higher_order, more_interactions, stands_between
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._terms.quantities import Comparison
 from fuzzymeasure._types import EPSILON
@@ -22,7 +23,6 @@ _FEASIBILITY_SECONDS = 1.5
 """How long past the time limit a feasible point is sought: without one, nothing can be returned."""
 _HINT_SECONDS = 1.0
 """Nobody should wait for a hint, so all of a message's hints share this time."""
-_MAX_TRIED_SIZE = 1_100
 _LIKELY_SCALES = (1.0, 1e-2)
 """The arithmetic mean meets most constraints at one of these, which spares the search."""
 _LAST_PLACE = 1e-5
@@ -83,25 +83,39 @@ def _warn_of_lost_leads(description: Description, model: Model, anchor: Point) -
             return
 
 
-def _contradict(model: Model, labels: Collection[Hashable]) -> bool:
-    return least_loosening(model, labels, labels)[0] > TYPED_ROUNDING
-
-
 def _diagnosis(description: Description, model: Model, found: Iterate | None) -> InfeasibleError:
-    conflict, minimal = _minimal_conflict(model, list(description.constraints), found)
-    shown = [description.show(label) for label in conflict]
-    order, count = model.coordinates.order, model.coordinates.count
-    kind = f"{order}-additive " if order < count else ""
+    stated = [label for label in description.constraints if label not in description.built_in]
+    conflict, minimal = _minimal_conflict(model, stated, found)
     noun = "measure" if model.monotone and model.normalized else "set function"
-    listed = shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]} together"
-    sentences = [f"No {kind}{noun} meets {listed}."]
+    count, order = len(description.criteria), description.k_additive
+    if description.interactions is not None:
+        noun += " with these interactions"
+    elif order is not None and order < count:
+        noun = f"{order}-additive {noun}"
+    if description.built_in:
+        noun += f" that meets {_listed(description, description.built_in)}"
+    sentences = [
+        f"No {noun} meets {_listed(description, conflict)}{' together' * (len(conflict) > 1)}."
+    ]
     if not minimal:
         sentences.append("The time limit ended the search for fewer that contradict each other.")
         return InfeasibleError(" ".join(sentences), conflict)
     with at_most(_HINT_SECONDS):
         sentences.append(_remedies(description, model, conflict))
-        sentences += [_higher_order(description, order)] if order < count else []
-    return InfeasibleError(" ".join(sentences), conflict)
+        if description.built_in:
+            to_blame = [k for k in description.built_in if stands_between(description, k, conflict)]
+            sentences += [f"So does dropping {description.show(label)}." for label in to_blame]
+            conflict = [k for k in description.constraints if k in conflict or k in to_blame]
+        elif description.interactions is not None:
+            sentences.append(more_interactions(description))
+        elif order is not None and order < count:
+            sentences.append(higher_order(description, order))
+    return InfeasibleError(" ".join(filter(None, sentences)), conflict)
+
+
+def _listed(description: Description, labels: list[Hashable]) -> str:
+    *first, last = (description.show(label) for label in labels)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _minimal_conflict(
@@ -111,11 +125,11 @@ def _minimal_conflict(
     prices = found.multipliers.by_label if found else {}
     try:
         priced = [label for label in conflict if prices.get(label, math.inf) > _UNPRICED]
-        if len(priced) < len(conflict) and _contradict(model, priced):
+        if len(priced) < len(conflict) and contradict(model, priced):
             conflict = priced
         for label in reversed(conflict.copy()):
             others = [other for other in conflict if other != label]
-            if others and _contradict(model, others):
+            if others and contradict(model, others):
                 conflict = others
     except OutOfTimeError:
         return conflict, False
@@ -124,7 +138,7 @@ def _minimal_conflict(
 
 def _remedies(description: Description, model: Model, conflict: list[Hashable]) -> str:
     amounts: dict[Hashable, float] = {}
-    only = len(conflict) == len(description.constraints)
+    only = len(conflict) + len(description.built_in) == len(description.constraints)
     with contextlib.suppress(SolverError):
         for label in (label for label in conflict if label in model.labelled_rows):
             amounts[label] = least_loosening(model, conflict, [label])[0]
@@ -154,7 +168,7 @@ def _is_only_conflict(
     return all(
         least_loosening(model, labels, [label])[0] <= amounts[label] + TYPED_ROUNDING
         if amounts.get(label, math.inf) < math.inf
-        else not _contradict(model, [other for other in labels if other != label])
+        else not contradict(model, [other for other in labels if other != label])
         for label in conflict
     )
 
@@ -163,27 +177,3 @@ def _rounded_up(amount: float) -> float:
     """Round to four digits, upwards, so that loosening by what the message says is enough."""
     step = 10.0 ** (math.floor(math.log10(amount)) - 3) if amount else 1.0
     return math.ceil(amount / step - _LAST_PLACE) * step
-
-
-def _higher_order(description: Description, order: int) -> str:
-    count, tried = len(description.criteria), order
-    scale = 1.0 if description.scale is None and not description.limits_scale else description.scale
-
-    def would_do(k: int) -> bool:
-        kept = description.objective if scale is None or not description.normalized else None
-        higher = replace(description, k_additive=k, objective=kept, scale=scale)
-        return abandonable(lambda: not _contradict(higher.model(), higher.constraints))
-
-    with contextlib.suppress(SizeLimitError, SolverError):
-        # An unrestricted measure has the sparsest rows, and usually settles the question alone.
-        if 2**count <= _MAX_TRIED_SIZE and not would_do(count):
-            return "No larger k_additive would do."
-        for k in range(order + 1, count + 1):
-            if sum(math.comb(count, size) for size in range(1, k + 1)) > _MAX_TRIED_SIZE:
-                break
-            if would_do(k):
-                return f"With k_additive={k}, all the constraints can be met."
-            tried = k
-    if tried > order:
-        return f"No k_additive up to {tried} would do; larger ones were not tried, for their size."
-    return "A larger k_additive was not tried, for its size."

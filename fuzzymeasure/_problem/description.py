@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
-from fuzzymeasure._coordinates.limits import choose_coordinates
+from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag, whole_number
+from fuzzymeasure._inputs.criteria import interaction_positions, read_interactions
 from fuzzymeasure._model.blocks import Blocks, Extra
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.caps import Cap
@@ -26,6 +27,7 @@ from fuzzymeasure._problem.arguments import (
     shown_criteria,
 )
 from fuzzymeasure._problem.binding import blaming, bound, capped
+from fuzzymeasure._problem.built_in import Narrowed, narrowed
 from fuzzymeasure._problem.layout import extras_of, in_places, in_units, sizes_beside, units_of
 from fuzzymeasure._terms.callbacks import Callback, CustomConstraint
 from fuzzymeasure._terms.constraints import LinearConstraint
@@ -49,6 +51,7 @@ class Description:
     normalized: bool = True
     more_unknowns: tuple[Atom, ...] = ()
     """The model has the unknowns among these, even if nothing else speaks of them."""
+    interactions: tuple[tuple[Name, ...], ...] | None = None
 
     @classmethod
     def read(
@@ -60,7 +63,13 @@ class Description:
         scale: Any = None,
         threshold_bounds: Any = None,
         monotone: Any = True,
+        interactions: Any = None,
     ) -> "Description":
+        if k_additive is not None and interactions is not None:
+            raise InputError(
+                "Give k_additive or interactions, not both: each says which sets of criteria may "
+                "interact. To change a problem from one to the other, replace that one with None."
+            )
         labelled, atoms = read_constraints(constraints), atoms_of(objective)
         return cls(
             choose_criteria(criteria, shown_criteria(objective, labelled)),
@@ -70,6 +79,7 @@ class Description:
             read_scale(scale, atoms + [atom for c in labelled.values() for atom in c._atoms()]),
             read_bounds(threshold_bounds),
             flag("monotone", monotone),
+            interactions=None if interactions is None else read_interactions(interactions),
         )
 
     def validate(self) -> None:
@@ -123,9 +133,21 @@ class Description:
     def _capped_atoms(self) -> Weighted:
         return [each for sides in self._caps.values() for side in sides for each in side]
 
-    @cached_property
+    @property
+    def built_in(self) -> list[Hashable]:
+        """The labels of the constraints that are part of the coordinates, and so have no rows."""
+        return self._narrowed.labels
+
+    @property
     def _coordinates(self) -> Coordinates:
-        return choose_coordinates(self.criteria, self.k_additive)
+        return self._narrowed.coordinates
+
+    @cached_property
+    def _narrowed(self) -> Narrowed:
+        given = self.interactions
+        sets = None if given is None else interaction_positions(given, self.criteria)
+        family = Family(self.criteria, self.k_additive, sets)
+        return narrowed(family, self.constraints, self.show, monotone=self.monotone)
 
     @cached_property
     def _extras(self) -> tuple[Extra, ...]:
@@ -156,9 +178,9 @@ class Description:
 
     @cached_property
     def _rows(self) -> dict[Hashable, Rows]:
-        rows = {}
+        rows, elsewhere = {}, {*self._caps, *self.built_in}
         for label, constraint in self.constraints.items():
-            if isinstance(constraint, LinearConstraint) and label not in self._caps:
+            if isinstance(constraint, LinearConstraint) and label not in elsewhere:
                 with blaming(f"In the constraint {self.show(label)}"):
                     read = constraint._normalized_rows if self.normalized else constraint._rows
                     own = read(self._coordinates)

@@ -52,6 +52,11 @@ def least_loosening(
     return (math.inf, None) if point is None else (amount, found._replace(point=point))
 
 
+def contradict(model: Model, labels: Collection[Hashable]) -> bool:
+    """Tell whether no measure meets these constraints, even within their rounding."""
+    return least_loosening(model, labels, labels)[0] > TYPED_ROUNDING
+
+
 def _least_loosening(
     model: Model, labels: Collection[Hashable], loosened: Collection[Hashable]
 ) -> tuple[float, Iterate | None]:

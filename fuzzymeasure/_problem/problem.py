@@ -23,11 +23,13 @@ from fuzzymeasure._types import Name
 class Problem(Immutable):
     """Find the measure that minimises an objective under constraints.
 
-    Monotonicity, k-additivity and the total of 1 are built in.
+    Monotonicity, the total of 1, and k-additivity or the chosen interactions are built in.
 
     Args:
         criteria: names, or a count. It may be left out where the data show it.
         k_additive: the most criteria that interact at once; None allows any measure.
+        interactions: in place of k_additive, a list of sets of criteria. Only single criteria,
+            these sets and their parts may have a Möbius coefficient.
         objective: a term to minimise. Without one, any feasible measure will do.
         constraints: a mapping from labels to constraints, or a sequence, whose labels are the
             positions. They speak of the normalised measure, also while the scale is free.
@@ -45,6 +47,7 @@ class Problem(Immutable):
         criteria: Iterable[Name] | int | None = None,
         *,
         k_additive: int | None = None,
+        interactions: Iterable[Iterable[Name]] | None = None,
         objective: Term | None = None,
         constraints: Constraints = (),
         scale: float | Literal["free"] | None = None,
@@ -52,11 +55,19 @@ class Problem(Immutable):
         monotone: bool = True,
     ) -> None:
         description = Description.read(
-            criteria, k_additive, objective, constraints, scale, threshold_bounds, monotone
+            criteria,
+            k_additive,
+            objective,
+            constraints,
+            scale,
+            threshold_bounds,
+            monotone,
+            interactions,
         )
         arguments = {
             "criteria": None if criteria is None else description.criteria,
             "k_additive": description.k_additive,
+            "interactions": description.interactions,
             "objective": objective,
             "constraints": description.constraints,
             "scale": scale,
@@ -73,6 +84,11 @@ class Problem(Immutable):
     @property
     def k_additive(self) -> int | None:
         return self._description.k_additive
+
+    @property
+    def interactions(self) -> list[tuple[Name, ...]] | None:
+        sets = self._description.interactions
+        return None if sets is None else list(sets)
 
     @property
     def objective(self) -> Term | None:
@@ -185,10 +201,12 @@ class Problem(Immutable):
     def __repr__(self) -> str:
         shown = self._arguments | {"constraints": list(self._description.constraints) or None}
         parts = [f"criteria=[{list_names(self.criteria)}]"]
+        if self.interactions is not None:
+            parts.append(f"interactions=[{list_names(self.interactions)}]")
         parts += [
             f"{name}={value!r}"
             for name, value in shown.items()
-            if name != "criteria" and value is not None and value is not True
+            if name not in ("criteria", "interactions") and value is not None and value is not True
         ]
         return f"Problem({', '.join(parts)})"
 

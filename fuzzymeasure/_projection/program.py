@@ -26,11 +26,12 @@ _MOST_CRITERIA_FOR_DENSE_SIMPLEX = 9
 def by_program(
     target: Target,
     weights: FloatArray,
-    order: int,
+    order: int | None,
+    interactions: Any,
     constraints: dict[Hashable, Constraint],
     solver: Any,
 ) -> SetFunction:
-    """Return the nearest `order`-additive function that meets the constraints.
+    """Return the nearest function of this order, or these interactions, under the constraints.
 
     On the cone, the constraints speak of that function itself.
     """
@@ -42,11 +43,15 @@ def by_program(
         free = unpinned(pin_full=target.normalized)
         values[free] = target.values[free]
     objective = Nearness(values, weights / weights[1:].max(), target.norm, target.normalized)
-    description = Description.read(criteria, order, objective, constraints)
+    description = Description.read(
+        criteria, order, objective, constraints, interactions=interactions
+    )
     description = replace(description, normalized=target.normalized)
     if is_automatic(solver) and target.norm != 2:
         # The simplex method solves a linear program to rounding, but is slow on many dense rows.
-        dense = 2 < order < len(criteria) and len(criteria) > _MOST_CRITERIA_FOR_DENSE_SIMPLEX
+        dense = (
+            2 < (order or 0) < len(criteria) and len(criteria) > _MOST_CRITERIA_FOR_DENSE_SIMPLEX
+        )
         solver = "highs" if description.is_linear and not dense else "clarabel"
     nearest = announced(solve(description, solver, _TOLERANCE)).measure
     # A solver only comes near an input that is its own projection.

@@ -1,5 +1,6 @@
 """`project`: the nearest monotone set function."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from fuzzymeasure._projection.program import by_program
 from fuzzymeasure._projection.target import MAX_MAGNITUDE, Projection, Target, read_set_function
 from fuzzymeasure._solvers.base import Solver
 from fuzzymeasure._solvers.choice import is_automatic
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, Name
 
 _REGRESSIONS = {1: isotonic_median, 2: isotonic_regression, "inf": isotonic_minimax}
 
@@ -32,6 +33,7 @@ def project(
     onto: str = "normalized",
     weights: SetFunction | None = None,
     k_additive: int | None = None,
+    interactions: Iterable[Iterable[Name]] | None = None,
     constraints: Constraints = (),
     solver: str | Solver = "auto",
 ) -> Projection:
@@ -49,10 +51,11 @@ def project(
         weights: A `SetFunction` on the same criteria, in any order, that is positive on every
             non-empty subset. By default all weights are 1.
         k_additive: The most criteria that may interact at once in the result.
+        interactions: In place of `k_additive`, the sets that may interact, as for `Problem`.
         constraints: What the result must meet, as for `Problem`: bounds on `Value`s, on their
             differences, `MarginalGains`, and so on.
-        solver: "auto" uses minimum cuts and closures, or a convex program where `k_additive` or
-            `constraints` need one. Any solver that `Problem.solve` knows solves that program.
+        solver: "auto" uses minimum cuts and closures, or a convex program where the last three
+            arguments need one. Any solver that `Problem.solve` knows solves that program.
 
     Raises:
         InfeasibleError: The constraints contradict each other.
@@ -60,10 +63,10 @@ def project(
     target = Target.read(set_function, norm, onto)
     table = _read_weights(weights, target)
     count, labelled = len(target.function.criteria), read_constraints(constraints)
-    order = count if k_additive is None else whole_number("k_additive", k_additive)
-    if order >= count and not labelled and is_automatic(solver):
+    order = None if k_additive is None else whole_number("k_additive", k_additive)
+    if (order or count) >= count and interactions is None and not labelled and is_automatic(solver):
         return target.result(_by_lattice(target, table), table)
-    return target.result(by_program(target, table, order, labelled, solver), table)
+    return target.result(by_program(target, table, order, interactions, labelled, solver), table)
 
 
 def _by_lattice(target: Target, weights: FloatArray) -> SetFunction:

@@ -27,6 +27,8 @@ _GRACE_SECONDS = 0.6
 _UNINTERRUPTIBLE = ("fuzzymeasure.", "importlib", "_frozen_importlib", "numba")
 _DIVERGED = 1e20
 """An objective of the order of 1 that has fallen this far has no bound."""
+_COSTLY_SIZE, _WELL_WITHIN = 10_000, 0.1
+"""Past this size a step takes seconds, so none is spent on a gap below this share of the allowed."""
 _FIRST_STEPS = 4
 _ASSESSED_EVERY = 1.1
 """A user's iterate is assessed each time the count has grown by this factor."""
@@ -67,6 +69,7 @@ class _Loop:
         self._unassessed: FloatArray | None = None
         self._history: list[tuple[int, float]] = []
         self._reference: Checked | None = None
+        self._safety = max(solver._safety, _WELL_WITHIN * (self._model.blocks.size > _COSTLY_SIZE))
         self._steps, self._converged, self._thread = 0, False, 0
 
     def run(self) -> None:
@@ -121,7 +124,7 @@ class _Loop:
         else:
             self._best = min(iterate, self._best, key=self._rank)
         self._view._best_scale = float(self._model.blocks.total @ self._best.point.vector)
-        self._converged = self._is_proven(iterate, self._solver._safety)
+        self._converged = self._is_proven(iterate, self._safety)
         if iterate.objective < -_DIVERGED and self._model.may_be_unbounded:
             raise UnboundedError("The objective has fallen past any likely optimum.")
 

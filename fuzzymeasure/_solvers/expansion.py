@@ -12,7 +12,7 @@ from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.penalties import ridge_bends
 from fuzzymeasure._model.pieces import Piece, Tangent
 from fuzzymeasure._solvers.base import Iterate
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, IntArray
 
 
 class Expansion:
@@ -50,6 +50,11 @@ class Expansion:
     def gradient(self) -> FloatArray:
         """The gradient of the smooth part."""
         each = (weight * piece.gradient(scores) for weight, piece, scores in self._smooth)
+        return sum(each, np.zeros(self.model.blocks.size))
+
+    def gradient_at(self, wanted: IntArray) -> FloatArray:
+        """Return the same, right only at these entries of the measure and in the other blocks."""
+        each = (w * piece.gradient_at(scores, wanted) for w, piece, scores in self._smooth)
         return sum(each, np.zeros(self.model.blocks.size))
 
     def hessian(self, directions: Directions | None = None) -> FloatArray:

@@ -6,8 +6,6 @@ from scipy import sparse
 from fuzzymeasure._coordinates.base import Coordinates, Edges
 from fuzzymeasure._types import BoolArray, FloatArray
 
-_ENTRIES_WORTH_LISTING = 30_000
-
 
 class GainRows:
     """`edges` are those whose gains are rows, in the order in which they were added."""
@@ -20,7 +18,8 @@ class GainRows:
     def first(self, *, complete: bool = False) -> sparse.csr_array:
         """Add and return all the rows if they are few, and else those at the lattice's two ends."""
         coordinates = self._coordinates
-        self.is_complete = complete or coordinates.listed_entries <= _ENTRIES_WORTH_LISTING
+        few = coordinates.listed_entries <= coordinates.entries_worth_listing
+        self.is_complete = complete or few
         if self.is_complete:
             self.edges = coordinates.all_edges()
             return coordinates.all_gains

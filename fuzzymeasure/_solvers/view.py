@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._clock import stop_if_abandoned
-from fuzzymeasure._coordinates.pairs import MAX_DENSE_SIZE
+from fuzzymeasure._coordinates.rays import MAX_DENSE_SIZE
 from fuzzymeasure._errors import InputError, UnboundedError, UnsupportedError
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.pieces import Quadratic

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from fuzzymeasure._coordinates.base import edges_between
 from fuzzymeasure._coordinates.designs import SparseDesign
-from fuzzymeasure._coordinates.limits import require_listed_rows
+from fuzzymeasure._coordinates.limits import MAX_LISTED_CRITERIA, require_listed_rows
+from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import Fit
@@ -38,7 +39,13 @@ class Nearness(Atom):
 
     def _bind(self, blocks: Blocks) -> Piece:
         coordinates, unit = blocks.coordinates, blocks.units.scale
-        require_listed_rows(coordinates, "A projection with k_additive, constraints or a solver")
+        purpose = "A projection with k_additive, interactions, constraints or a solver"
+        if coordinates.count > MAX_LISTED_CRITERIA:
+            raise SizeLimitError(
+                f"{purpose} lists all 2^{coordinates.count} values; the limit is "
+                f"{MAX_LISTED_CRITERIA} criteria. Use fewer criteria, or leave those out."
+            )
+        require_listed_rows(coordinates, purpose)
         masks = np.arange(1, self.values.size)
         matrix = unit * coordinates.gains(edges_between(0 * masks, masks, coordinates.count))
         targets, weights = self.values[1:], self.weights[1:]

@@ -165,6 +165,9 @@ class _OfSubset(_OfMeasure):
     def __init__(self, subset: Subset) -> None:
         self._set(_names=read_subset(subset))
 
+    def _subset(self) -> tuple[Name, ...]:
+        return self._names
+
     def __repr__(self) -> str:
         shown = self._names[0] if len(self._names) == 1 else list(self._names)
         return f"{type(self).__name__}({shown!r})"

@@ -7,7 +7,6 @@ import numpy as np
 from fuzzymeasure._coordinates.base import Metric
 from fuzzymeasure._coordinates.designs import SparseDesign
 from fuzzymeasure._coordinates.limits import require_listed_rows
-from fuzzymeasure._coordinates.values import shapley_weights
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import one_of
 from fuzzymeasure._inputs.criteria import list_names
@@ -47,7 +46,7 @@ class Entropy(Atom):
         gains = coordinates.all_gains
         fingerprints = gains @ np.random.default_rng(0).random(coordinates.size)
         _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
-        weights = np.bincount(group, shapley_weights(coordinates.count)) / np.log(coordinates.count)
+        weights = np.bincount(group, coordinates.shapley_weights()) / np.log(coordinates.count)
         losses = on_rows(GainEntropy(), np.zeros(first.size))
         return NegativeEntropy(blocks, SparseDesign(gains[first]), losses, weights)
 

@@ -1,13 +1,15 @@
 """Constraints on the shape of the whole measure."""
 
 from collections.abc import Iterable
-from itertools import combinations
+from dataclasses import replace
+from math import comb
 from numbers import Integral
 
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._coordinates.base import Coordinates, edges_between
+from fuzzymeasure._coordinates.base import Coordinates, powers_of_two
+from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._coordinates.limits import require_listed_rows
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import read_groups, read_subset
@@ -24,7 +26,13 @@ class Symmetric(LinearConstraint):
         by_size = np.argsort(coordinates.sizes, kind="stable")
         alike = np.flatnonzero(np.diff(coordinates.sizes[by_size]) == 0)
         entry = sparse.eye_array(coordinates.size, format="csr")
-        return Rows.between(entry[by_size[alike]] - entry[by_size[alike + 1]], 0.0, 0.0)
+        # Where some subset of a size has no coefficient, those of the others must be 0 too.
+        sizes, first, counts = np.unique(coordinates.sizes, True, return_counts=True)
+        lacking = first[
+            [comb(coordinates.count, s) > c for s, c in zip(sizes, counts, strict=True)]
+        ]
+        rows = [entry[by_size[alike]] - entry[by_size[alike + 1]], entry[lacking]]
+        return Rows.between(sparse.vstack(rows, format="csr"), 0.0, 0.0)
 
 
 class Supermodular(LinearConstraint):
@@ -46,6 +54,9 @@ class NonnegativeMobius(LinearConstraint):
 
     def _rows(self, coordinates: Coordinates) -> Rows:
         return Rows.between(_coefficients(coordinates, repr(self)), 0.0, np.inf)
+
+    def _narrowed(self, family: Family) -> Family:
+        return replace(family, nonnegative=True)
 
 
 class NoInteraction(LinearConstraint):
@@ -75,6 +86,9 @@ class NoInteraction(LinearConstraint):
         return Rows.between(
             _coefficients(coordinates, repr(self))[np.flatnonzero(across)], 0.0, 0.0
         )
+
+    def _narrowed(self, family: Family) -> Family:
+        return family.within(read_groups(self._groups, family.criteria))
 
     def __repr__(self) -> str:
         return f"NoInteraction({[list(group) for group in self._groups]})"
@@ -108,7 +122,7 @@ class MarginalGains(LinearConstraint):
 
 
 def _coefficients(coordinates: Coordinates, purpose: str) -> sparse.csr_array:
-    if coordinates.order == coordinates.count:
+    if coordinates.has_projection:
         require_listed_rows(coordinates, purpose)
     return coordinates.mobius_design().matrix
 
@@ -117,10 +131,13 @@ def _second_differences(coordinates: Coordinates, purpose: str) -> sparse.csr_ar
     """Return the rows μ(S ∪ ij) − μ(S ∪ i) − μ(S ∪ j) + μ(S)."""
     if coordinates.order <= 2:
         return _coefficients(coordinates, purpose)[coordinates.count :]
-    require_listed_rows(coordinates, purpose, per_gain=(coordinates.count - 1) / 4)
-    masks, blocks = np.arange(1 << coordinates.count), []
-    for i, j in combinations([1 << criterion for criterion in range(coordinates.count)], 2):
-        rest = masks[masks & (i | j) == 0]
-        beside, alone = (edges_between(s, s | j, coordinates.count) for s in (rest | i, rest))
+    pairs = sorted(subset for subset in coordinates.subsets if len(subset) == 2)
+    partners = [coordinates.partners(pair) for pair in pairs]
+    rows = powers_of_two(np.array([others.size for others in partners])).sum()
+    require_listed_rows(coordinates, purpose, differences=rows)
+    blocks = []
+    for (i, j), others in zip(pairs, partners, strict=True):
+        alone = coordinates.edges_of(j, others)
+        beside = alone | (np.arange(coordinates.count) == i)
         blocks.append(coordinates.gains(beside) - coordinates.gains(alone))
     return sparse.vstack(blocks, format="csr")

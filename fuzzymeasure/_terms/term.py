@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, NoReturn
 
+from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._model.blocks import Blocks
@@ -34,6 +35,10 @@ class Constraint(Immutable):
     def _atoms(self) -> tuple["Atom", ...]:
         """Return the terms that it speaks of."""
         return ()
+
+    def _narrowed(self, family: Family) -> Family:
+        """Return the family with this constraint built in, if one can say all that it says."""
+        return family
 
     def __bool__(self) -> NoReturn:
         raise InputError(
@@ -134,6 +139,10 @@ class Atom(Term):
     def _criteria(self) -> tuple[Name, ...] | None:
         """Return the criteria that its data show."""
         return None
+
+    def _subset(self) -> tuple[Name, ...]:
+        """Return the criteria that it names."""
+        return ()
 
     def _summands(self) -> tuple[tuple[float, "Atom"], ...]:
         return ((1.0, self),)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fuzzymeasure as fm
 from fuzzymeasure._coordinates import min_terms
-from fuzzymeasure._coordinates.limits import choose_coordinates, coordinates_on
+from fuzzymeasure._coordinates.family import Family
 from tests import brute_force
 
 
@@ -20,7 +20,7 @@ def measures_in_coordinates(draw):
     m, k = draw(st.integers(2, 5)), draw(st.sampled_from([1, 2, 3, None]))
     rng = np.random.default_rng(draw(st.integers(0, 10_000)))
     values = brute_force.random_measure(rng, m, k)
-    coordinates = choose_coordinates(tuple(range(m)), k)
+    coordinates = Family(tuple(range(m)), k).coordinates()
     vector = coordinates.from_function(fm.SetFunction.from_values(values, order="binary"))
     return coordinates, vector, values, rng
 
@@ -82,7 +82,7 @@ def test_blocks_of_rows_give_what_the_whole_matrix_gives(k, pairwise, monkeypatc
     whole = np.column_stack(
         [X[:, s].min(axis=1) - pairwise * minus[:, s].min(axis=1) for s in subsets]
     )
-    design = choose_coordinates(tuple(range(6)), k).design(X, minus if pairwise else None)
+    design = Family(tuple(range(6)), k).coordinates().design(X, minus if pairwise else None)
     vector = rng.normal(size=len(subsets)) * (rng.random(len(subsets)) < 0.7)
     slopes, border = rng.normal(size=75), rng.normal(size=(2, 75))
     weights = rng.random(75) * (rng.random(75) < 0.8)
@@ -102,7 +102,8 @@ def test_coordinates_over_any_list_of_subsets_agree_with_the_definitions(seed):
     subsets = tuple(
         s for s in brute_force.subsets(m)[1:] if len(s) == 1 or any(set(s) <= c for c in chosen)
     )
-    coordinates = coordinates_on(tuple(range(m)), subsets)
+    coordinates = Family(tuple(range(m)), sets=subsets).coordinates()
+    assert coordinates.subsets == subsets
     vector, X = rng.normal(size=len(subsets)), rng.random((9, m))
     terms = np.column_stack([X[:, s].min(axis=1) for s in subsets])
     assert coordinates.design(X).matrix == pytest.approx(terms)

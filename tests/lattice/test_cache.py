@@ -10,7 +10,7 @@ import numba
 import numpy as np
 import pytest
 
-from fuzzymeasure._lattice import cuts
+from fuzzymeasure import _compiling
 
 DAMAGE = {
     "empty": lambda content: b"",
@@ -40,11 +40,11 @@ def assert_counts(compiled):
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
 def test_a_damaged_cache_is_passed_over_and_then_renewed(cache, files, damage):
-    assert_counts(cuts._compiled(count_up))
+    assert_counts(_compiling.compiled(count_up))
     (file,) = cache.rglob(files)
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
-    assert_counts(cuts._compiled(count_up))
-    assert_counts(cuts._compiled(count_up))
+    assert_counts(_compiling.compiled(count_up))
+    assert_counts(_compiling.compiled(count_up))
     plain = numba.njit(count_up, cache=True)
     assert_counts(plain)
     assert plain.stats.cache_hits
@@ -54,7 +54,7 @@ def test_a_damaged_cache_is_passed_over_and_then_renewed(cache, files, damage):
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 def test_a_cache_need_not_be_writable(cache, code, damaged, monkeypatch):
     if damaged:
-        assert_counts(cuts._compiled(count_up))
+        assert_counts(_compiling.compiled(count_up))
         next(cache.rglob("*.nbi")).write_bytes(b"")
     refused = []
 
@@ -63,13 +63,13 @@ def test_a_cache_need_not_be_writable(cache, code, damaged, monkeypatch):
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(os, "replace", refuse)
-    assert_counts(cuts._compiled(count_up))
+    assert_counts(_compiling.compiled(count_up))
     assert refused
 
 
 @pytest.mark.parametrize("blocked", [False, True])
 def test_the_folder_of_the_cache_may_vanish(cache, blocked):
-    compiled = cuts._compiled(count_up)
+    compiled = _compiling.compiled(count_up)
     shutil.rmtree(cache)
     if blocked:
         cache.touch()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._coordinates.limits import require_listed_rows
+from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES, require_listed_rows
 from fuzzymeasure._model.blocks import Point, Variables
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Hint, Multipliers
@@ -44,6 +44,7 @@ class Program:
         terms = [w * weight * piece.expression(variables) for w, piece, _ in model.summands]
         self._objective = cp.Minimize(sum(terms, cp.Constant(0.0)))
         self._gains, self._gain_rows = GainRows(model.coordinates), list[Expression]()
+        self._compact: Expression = None
         self._rows: list[tuple[BoolArray, float, Expression]] = []
         monotonicity = self._monotonicity(complete) if model.monotone else []
         self._caps = {label: cap.constraint(variables) for label, cap in model.caps.items()}
@@ -101,6 +102,7 @@ class Program:
             hints,
             {label: price / self._weight for label, price in prices.items()},
             caps,
+            None if self._compact is None else self._compact.dual_value / self._weight,
         )
 
     def _assembled(self) -> Expression:
@@ -126,11 +128,12 @@ class Program:
 
     def _monotonicity(self, complete: bool) -> list[Expression]:
         model, coordinates, measure = self.model, self.model.coordinates, self._variables.measure
-        if (compact := coordinates.compact_monotonicity()) is not None:
-            slacks = compact.shape[1] - coordinates.size
-            return [
-                compact @ (cp.hstack([measure, cp.Variable(slacks)]) if slacks else measure) >= 0
-            ]
+        most_entries = MAX_LISTED_ENTRIES if complete else coordinates.entries_worth_listing
+        if (compact := coordinates.compact_monotonicity(most_entries)) is not None:
+            if slacks := compact.shape[1] - coordinates.size:
+                measure = cp.hstack([measure, cp.Variable(slacks)])
+            self._compact = compact @ measure >= 0
+            return [self._compact]
         # A row on values has two entries, so solvers take all of them more easily than many rounds.
         if complete := complete or coordinates.has_projection:
             require_listed_rows(coordinates, "A complete CVXPY program")

@@ -20,6 +20,8 @@ from fuzzymeasure._solvers.specialised import SpecialisedSolver
 from fuzzymeasure._types import FloatArray
 
 _MAX_DENSE_ROW_ENTRIES = 4_000_000
+_FEW_ROWS = 100
+"""So many constraints are taken at any size, where no other solver would do better."""
 LEAST_DAMPING = 1e-11
 """The share by which the diagonal is always raised, so that the model has one minimiser."""
 _USUAL_STEPS, _LAST_DAMPING = 25, 1e-16
@@ -82,7 +84,7 @@ class NewtonSolver(SpecialisedSolver):
     def subproblem(self, model: Model, run: Run, start: Point) -> Subproblem: ...
 
     def refusal(self, model: Model) -> str | None:
-        if len(model.rows) * model.coordinates.size > _MAX_DENSE_ROW_ENTRIES:
+        if len(model.rows) > max(_FEW_ROWS, _MAX_DENSE_ROW_ENTRIES / model.coordinates.size):
             return "the constraints have too many rows"
         return super().refusal(model)
 

@@ -1,32 +1,36 @@
-"""Newton's method on the extreme rays, for k ≤ 2.
+"""Newton's method on the extreme rays, for k ≤ 2 and for belief functions.
 
 The monotone 2-additive functions are the non-negative combinations of x_i, min(x_i, x_j) and
-max(x_i, x_j). In those weights monotonicity is a sign and the L1 penalty is linear. Each step
-looks only at the rays in use and at the few that promise most.
+max(x_i, x_j), and the belief functions those of minima. In those weights monotonicity is a sign and
+the L1 penalty is linear. Each step looks only at the rays in use and at the few that promise most.
 """
 
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 
-from fuzzymeasure._coordinates.pairs import PairCoordinates, Rays
+from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
 from fuzzymeasure._dense import QUICK_SIZE
 from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
-from fuzzymeasure._solvers.base import Run
+from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.newton.active_set import ActiveSet
+from fuzzymeasure._solvers.newton.approach import approach
 from fuzzymeasure._solvers.newton.method import NewtonSolver, Subproblem, diagonal_to_add
 from fuzzymeasure._solvers.newton.nonnegative import NonnegativeProgram
+from fuzzymeasure._solvers.rounds.method import SmoothMethod
+from fuzzymeasure._solvers.side_rows import dense_side_rows
 from fuzzymeasure._types import FloatArray, IntArray
 
 _FEW_RAYS = 64
 """So many rays are all taken at once, and SciPy's method is the quickest for them."""
 _FEWEST_NEW_RAYS = 96
 _ROUGH_STEPS, _ROUGH_PIVOT = 8, 1e-4
-_UNUSED_WEIGHT = 1e-14
-"""A ray with a smaller share of the largest weight has only rounding."""
+_MANY_RAYS = 20_000
+"""From here, as for k = 2 on 142 criteria, a quasi-Newton method makes the start."""
 
 
 class RaySolver(NewtonSolver):
@@ -34,29 +38,40 @@ class RaySolver(NewtonSolver):
 
     def refusal(self, model: Model) -> str | None:
         if not model.coordinates.has_rays or not model.monotone:
-            return "it takes monotone measures with k_additive of 1 or 2"
+            return "it takes monotone measures with k_additive of 1 or 2, or only pairs chosen"
         return super().refusal(model)
 
     def subproblem(self, model: Model, run: Run, start: Point) -> Subproblem:
         return _RaySubproblem(model, run)
 
+    def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
+        newton = super().smooth_method(model, run)
+        ray_count = cast(RayCoordinates, model.coordinates).slopes_of_rays(model.lassos).size
+        is_far = ray_count >= _MANY_RAYS and model.has_data and len(dense_side_rows(model)[0]) == 1
+
+        def iterates(smooth: Model, start: Point) -> Iterator[Iterate]:
+            nonlocal is_far
+            if is_far:  # the later rounds of a kinked loss start near their optimum
+                is_far, start = False, (yield from approach(smooth, start))
+            yield from newton(smooth, start)
+
+        return iterates
+
 
 class _RaySubproblem(Subproblem):
     def __init__(self, model: Model, run: Run) -> None:
         super().__init__(model, run)
-        self._coordinates = cast(PairCoordinates, model.coordinates)
+        self._coordinates = cast(RayCoordinates, model.coordinates)
         self._others = model.blocks.others
-        self._size, count = model.coordinates.size, model.coordinates.count
-        # The L1 penalty of each ray. That of max(x_i, x_j) has its pair's added, not taken away.
-        self._lengths = self._coordinates.slopes_of_rays(self.lassos)
-        self._lengths[self._size :] += 2 * self.lassos[count:]
+        self._size, self._signed = model.coordinates.size, self._coordinates.signed
+        self._lengths = self._coordinates.lengths_of_rays(self.lassos)
         self._exchanges = len(self.rows) == 1 and self._lengths.size > _FEW_RAYS
         is_quadratic = all(piece.is_quadratic or piece.lasso for piece in model.pieces)
         self._rough_steps = _ROUGH_STEPS if self._exchanges and not is_quadratic else 0
         # With these rays at hand, the declared constraints can always be met.
         self._kept = np.zeros(self._lengths.size, dtype=np.bool_)
         if len(model.rows):
-            self._kept = self._weights(run.anchor.normalized) > 0
+            self._kept = self._coordinates.weights_in_use(run.anchor.normalized) > 0
 
     def multipliers(self, here: Expansion) -> Multipliers:
         rows = self.row_multipliers[: len(self.model.rows)]
@@ -64,13 +79,13 @@ class _RaySubproblem(Subproblem):
             return Multipliers(rows)
         # At a pair, take the slope of |m| that makes its min and max rays equally steep.
         slopes = self._coordinates.slopes_of_rays(self._reduced_gradient(here))
-        count = self._coordinates.count
-        maxima = (slopes + self._lengths)[self._size :] - self.lassos[count:]
-        pulls = np.append(self.lassos[:count], (maxima - slopes[count : self._size]) / 2)
+        maxima = (slopes + self._lengths)[self._size :] - self.lassos[self._signed]
+        pulls = self.lassos.copy()
+        pulls[self._signed] = (maxima - slopes[self._signed]) / 2
         return Multipliers(rows, pieces=self.model.lasso_hints(pulls))
 
     def minimiser(self, here: Expansion, damping: float) -> FloatArray:
-        weights = self._weights(here.point.measure)
+        weights = self._coordinates.weights_in_use(here.point.measure)
         slopes = self._slopes(here.gradient[: self._size])
         chosen = self._choose(here, weights, slopes)
         program = NonnegativeProgram(
@@ -108,10 +123,6 @@ class _RaySubproblem(Subproblem):
         others_first = np.roll(hessian, len(hessian) - chosen.size, (0, 1))
         return rays, program.by_least_squares(self.factor(others_first, here, damping))
 
-    def _weights(self, measure: FloatArray) -> FloatArray:
-        weights = self._coordinates.weights_of_rays(measure)
-        return np.where(weights > _UNUSED_WEIGHT * weights.max(), weights, 0.0)
-
     def _slopes(self, gradient: FloatArray) -> FloatArray:
         return self._coordinates.slopes_of_rays(gradient) + self._lengths
 
@@ -129,14 +140,14 @@ class _RaySubproblem(Subproblem):
         if not self.model.free_total:
             slopes = slopes - slopes @ weights / weights.sum()
         # A pair's min and max add up to its singles, so one of the two keeps the rays independent.
-        minima, maxima = slice(self._coordinates.count, self._size), slice(self._size, None)
+        minima, maxima = self._signed, slice(self._size, None)
         flatter = slopes[minima] > slopes[maxima]
         barred = chosen.copy()
         barred[minima] |= used[maxima] | flatter
         barred[maxima] |= used[minima] | ~flatter
         open_rays = np.flatnonzero(~barred)
         most = max(_FEWEST_NEW_RAYS, 3 * self._coordinates.count, int(chosen.sum()) // 2)
-        if open_rays.size > most and (slopes[open_rays] < 0).any():
+        if open_rays.size > most and ((slopes[open_rays] < 0).any() or used.sum() > QUICK_SIZE):
             open_rays = open_rays[slopes[open_rays] < 0]
         chosen[open_rays[np.argsort(slopes[open_rays])[:most]]] = True
         return np.flatnonzero(chosen)

@@ -29,6 +29,8 @@ class WorkingSetSolver(NewtonSolver):
     def refusal(self, model: Model) -> str | None:
         if model.coordinates.size > MAX_WORKING_SET_SIZE:
             return f"it takes at most {MAX_WORKING_SET_SIZE:,} coefficients"
+        if not model.coordinates.only_monotone:
+            return "at this size NonnegativeMobius() is built into the rays"
         return super().refusal(model)
 
     def subproblem(self, model: Model, run: Run, start: Point) -> Subproblem:

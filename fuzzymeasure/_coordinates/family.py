@@ -1,0 +1,112 @@
+"""Which subsets may have a Möbius coefficient, and the coordinates that this calls for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, combinations
+from math import comb
+
+from fuzzymeasure._coordinates import limits
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.gain_tables import MAX_TABLE_PARTNERS, EntangledError
+from fuzzymeasure._coordinates.mobius import MobiusCoordinates, gain_tables_of
+from fuzzymeasure._coordinates.rays import BeliefCoordinates, PairCoordinates
+from fuzzymeasure._coordinates.values import ValueCoordinates
+from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._types import Members, Name
+
+
+@dataclass(frozen=True)
+class Family:
+    """The single criteria, and the parts of `sets` that have up to `order` members."""
+
+    criteria: tuple[Name, ...]
+    order: int | None = None
+    sets: tuple[Members, ...] | None = None
+    """None stands for the set of all criteria."""
+    nonnegative: bool = False
+    """Whether every coefficient is 0 or more."""
+
+    @property
+    def is_unrestricted(self) -> bool:
+        count = len(self.criteria)
+        return self._spans_all and (self.order or count) >= count
+
+    @property
+    def _spans_all(self) -> bool:
+        return self.sets is None or any(len(s) == len(self.criteria) for s in self.sets)
+
+    def within(self, groups: Sequence[Members]) -> "Family":
+        """Return the family without the subsets that reach across the parts of a partition."""
+        if self.sets is None:
+            return replace(self, sets=tuple(groups))
+        group_of = {i: number for number, group in enumerate(groups) for i in group}
+        parts = (
+            tuple(i for i in members if group_of[i] == number)
+            for members in self.sets
+            for number in {group_of[i] for i in members}
+        )
+        return replace(self, sets=tuple(parts))
+
+    def coordinates(self) -> Coordinates:
+        """Return values for an unrestricted measure, and Möbius coefficients otherwise."""
+        count = len(self.criteria)
+        order = min(self.order or count, count)
+        if self.sets is not None and not self._spans_all:
+            return self._on(self._parts(self.sets, order))
+        if self.nonnegative:
+            limits.check_belief_size(count, order)
+        else:
+            limits.check_size(count, order, chosen=self.sets is not None)
+        if order == count > 2 and not self.nonnegative:
+            return ValueCoordinates(self.criteria, order)
+        return self._on(_subsets_up_to(count, order))
+
+    def _on(self, subsets: tuple[Members, ...]) -> MobiusCoordinates:
+        if self.nonnegative:
+            return BeliefCoordinates(self.criteria, subsets)
+        if len(subsets[-1]) <= 2:
+            return PairCoordinates(self.criteria, subsets)
+        try:
+            gain_tables_of(len(self.criteria), subsets)
+        except EntangledError as error:
+            raise SizeLimitError(
+                f"The sets that hold {self.criteria[error.position]!r} are too entangled: keeping "
+                f"its gains above 0 needs tables over more than {MAX_TABLE_PARTNERS} of its "
+                "partners at once, or too many nearly as large. Drop some of those sets, or add "
+                "NonnegativeMobius(), which needs no table."
+            ) from None
+        return MobiusCoordinates(self.criteria, subsets)
+
+    def _parts(self, sets: tuple[Members, ...], order: int) -> tuple[Members, ...]:
+        """Return the subsets in cardinality order, or refuse them before they grow too many."""
+        count = len(self.criteria)
+        limits.check_size(count, 1, chosen=True)
+        order = min(order, max(map(len, sets), default=1))
+        has_rays = self.nonnegative or order <= 2
+        most = limits.MAX_RAY_COEFFICIENTS if has_rays else limits.MAX_HIGH_ORDER_COEFFICIENTS
+        found: set[Members] = {(i,) for i in range(count)}
+        sizes = range(2, order + 1)
+        for members in sets:
+            if not (too_many := sum(comb(len(members), size) for size in sizes) > most):
+                found.update(*(combinations(members, size) for size in sizes))
+            if too_many or len(found) > most:
+                held = Counter(members if too_many else chain.from_iterable(found))
+                raise SizeLimitError(
+                    f"The sets that may interact have more than {most:,} parts, which is the limit "
+                    f"on coefficients. Most are in the sets that hold "
+                    f"{self.criteria[held.most_common(1)[0][0]]!r}: drop some, or make them "
+                    "smaller."
+                )
+        return tuple(sorted(found, key=lambda subset: (len(subset), subset)))
+
+
+def k_additive_coordinates(criteria: tuple[Name, ...], order: int) -> MobiusCoordinates:
+    """Return the Möbius coefficients of all sets of up to `order` criteria."""
+    return Family(criteria)._on(_subsets_up_to(len(criteria), order))
+
+
+@lru_cache(maxsize=8)
+def _subsets_up_to(count: int, order: int) -> tuple[Members, ...]:
+    return tuple(s for size in range(1, order + 1) for s in combinations(range(count), size))

@@ -1,0 +1,146 @@
+"""Möbius coefficients whose admissible vectors are the non-negative combinations of known rays.
+
+The rays are the minimum over each subset, and then the maximum over some pairs. They are numbered
+in that order, so the first ones are the coordinates.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._coordinates.base import Edges
+from fuzzymeasure._coordinates.designs import dense
+from fuzzymeasure._coordinates.min_terms import gather
+from fuzzymeasure._coordinates.mobius import MobiusCoordinates
+from fuzzymeasure._types import FloatArray, IntArray
+
+MAX_DENSE_SIZE = 250  # up to here, SciPy takes longer to set a sparse matrix up than it saves
+_UNUSED_WEIGHT = 1e-14
+"""A ray with a smaller share of the largest weight has only rounding."""
+
+
+class RayCoordinates(MobiusCoordinates):
+    has_rays = True
+    signed: slice
+    """The coefficients that may be negative. They are of pairs, which have a maximum as a ray."""
+
+    def slopes_of_rays(self, slopes: FloatArray) -> FloatArray:
+        first, second = self._pairs
+        return np.concatenate([slopes, slopes[first] + slopes[second] - slopes[self.signed]])
+
+    def weights_in_use(self, vector: FloatArray) -> FloatArray:
+        """Return the weights of the rays that mix to a monotone vector."""
+        singles = self._less_overlaps(vector)
+        weights = np.concatenate([singles, vector[self.count :], -vector[self.signed]])
+        return np.where(weights > _UNUSED_WEIGHT * weights.max(), weights, 0.0)
+
+    def lengths_of_rays(self, weights: FloatArray) -> FloatArray:
+        """Return Σ weights·|m(T)| for each ray."""
+        lengths = self.slopes_of_rays(weights)
+        lengths[self.size :] += 2 * weights[self.signed]  # a maximum has −1 on its pair
+        return lengths
+
+    def vertex(self, slopes: FloatArray) -> FloatArray:
+        return dense(Rays(self, np.array([self.slopes_of_rays(slopes).argmin()])).matrix)[:, 0]
+
+    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> float:
+        return float(self.slopes_of_rays(slopes).min())
+
+    def simple_measures(self) -> sparse.csc_array:
+        return sparse.csc_array(Rays(self, np.arange(self.size + self._pairs.shape[1])).matrix)
+
+    def compact_monotonicity(self, most_entries: float) -> sparse.csr_array:
+        # Each row is a ray's weight, and each pair's slack is the weight of its maximum.
+        each = sparse.eye_array(self._pairs.shape[1], format="csr")
+        maxima = sparse.csr_array(self.simple_measures()[:, self.size :])
+        blocks = [[sparse.eye_array(self.size), -maxima], [None, each]]
+        return sparse.csr_array(sparse.block_array(blocks) if each.shape[0] else blocks[0][0])
+
+    def _less_overlaps(self, vector: FloatArray) -> FloatArray:
+        overlaps = np.minimum(vector[self.signed], 0.0)
+        first, second = (np.bincount(side, overlaps, self.count) for side in self._pairs)
+        return vector[: self.count] + first + second
+
+    @cached_property
+    def _pairs(self) -> IntArray:
+        return self.members[self.signed, [0, -1]].T.copy()
+
+
+class PairCoordinates(RayCoordinates):
+    """Single criteria and pairs, where m(i) + Σ_j min(m(ij), 0) ≥ 0 is all of monotonicity."""
+
+    @property
+    def signed(self) -> slice:  # type: ignore[override]
+        return slice(self.count, self.size)
+
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        return self._less_overlaps(vector)
+
+    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
+        # A criterion gains least beside exactly those that it is redundant with.
+        redundant = np.zeros((self.count, self.count), dtype=np.bool_)
+        redundant[*self._pairs] = vector[self.count :] < 0
+        redundant |= redundant.T
+        edges = np.stack([redundant, redundant | np.eye(self.count, dtype=np.bool_)], axis=1)
+        return edges[self.smallest_gains(vector) < -slack]
+
+
+class BeliefCoordinates(RayCoordinates):
+    """Subsets of any size whose coefficients are all 0 or more, which implies monotonicity."""
+
+    only_monotone = False
+    signed = slice(0)
+
+    @cached_property
+    def largest(self) -> FloatArray:
+        return np.ones(self.size)
+
+    def smallest_gains(self, vector: FloatArray) -> FloatArray:
+        """Return the least coefficient of each criterion, which stands in for its least gain."""
+        smallest = vector[: self.count].copy()
+        np.minimum.at(smallest, self.members, vector[:, np.newaxis])
+        return smallest
+
+    def _raised(self, vector: FloatArray) -> FloatArray:
+        return np.maximum(vector, 0.0)
+
+
+class Rays:
+    """Some rays, chosen by increasing numbers, as the directions of a Gram matrix."""
+
+    def __init__(
+        self,
+        coordinates: RayCoordinates,
+        chosen: IntArray,
+        precision: type[np.floating] = np.float64,
+    ) -> None:
+        self._size, self.precision = coordinates.size, precision
+        self._maxima = slice(int(np.searchsorted(chosen, self._size)), None)
+        self._subsets = chosen.copy()
+        self._subsets[self._maxima] -= self._size - coordinates.count
+        self._members = coordinates.members[self._subsets].T
+
+    @cached_property
+    def matrix(self) -> Any:
+        # max(x_i, x_j) = x_i + x_j − min(x_i, x_j)
+        rays = np.arange(self._subsets.size)
+        maxima = rays[self._maxima]
+        rows = np.concatenate([self._subsets, self._members[0, maxima], self._members[-1, maxima]])
+        entries = np.ones(rows.size)
+        entries[maxima] = -1.0
+        places, shape = (rows, np.concatenate([rays, maxima, maxima])), (self._size, rays.size)
+        if self._size > MAX_DENSE_SIZE:
+            return sparse.csr_array((entries, places), shape=shape)
+        matrix = np.zeros(shape)
+        matrix[places] = entries
+        return matrix
+
+    def integrals(self, columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
+        minima, maxima = slice(self._maxima.start), self._maxima
+        gather(columns, self._members[0], out)
+        for member in self._members[1:]:
+            other = gather(columns, member, scratch)
+            np.minimum(out[minima], other[minima], out=out[minima])
+            np.maximum(out[maxima], other[maxima], out=out[maxima])

@@ -1,0 +1,87 @@
+"""Whether statements that contradict each other could be met by a wider family of measures."""
+
+import contextlib
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from fuzzymeasure._clock import abandonable
+from fuzzymeasure._errors import SizeLimitError, SolverError
+from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._problem.description import Description
+from fuzzymeasure._problem.feasibility import contradict
+from fuzzymeasure._terms.term import Constraint
+from fuzzymeasure._types import Name
+
+_MAX_TRIED_SIZE = 1_100
+
+
+def _can_be_met(description: Description, **changes: Any) -> bool:
+    """Tell whether the constraints can be met once the description is changed so."""
+    scale = 1.0 if description.scale is None and not description.limits_scale else description.scale
+    kept = description.objective if scale is None or not description.normalized else None
+    changed = replace(description, objective=kept, scale=scale, **changes)
+    return abandonable(lambda: not contradict(changed.model(), changed.constraints))
+
+
+def _named_sets(constraints: Iterable[Constraint]) -> tuple[tuple[Name, ...], ...]:
+    atoms = (atom for constraint in constraints for atom in constraint._atoms())
+    return tuple(dict.fromkeys(names for atom in atoms if len(names := atom._subset()) > 1))
+
+
+def stands_between(description: Description, label: Hashable, conflict: list[Hashable]) -> bool:
+    """Tell whether the conflict is seen to end without a constraint that is built in.
+
+    The measures without it may be too many to search, so some that are few stand in for them.
+    """
+    others = [k for k in (*conflict, *description.built_in) if k != label]
+    kept = {k: description.constraints[k] for k in others}
+    tries: list[dict[str, Any]] = [{}]
+    if description.interactions is None:
+        order = description.k_additive or len(description.criteria)
+        named = tuple(names for names in _named_sets(kept.values()) if len(names) <= order)
+        tries = [{"k_additive": None, "interactions": named}, {"k_additive": min(order, 2)}, {}]
+    for changes in tries:
+        with contextlib.suppress(SizeLimitError, SolverError):
+            if _can_be_met(description, constraints=kept, **changes):
+                return True
+    return False
+
+
+def more_interactions(description: Description) -> str:
+    """Return a sentence on further sets that would do, if any are found."""
+    chosen = description.interactions or ()
+    named = _named_sets(description.constraints.values())
+    more = tuple(names for names in named if not any(set(names) <= set(own) for own in chosen))
+    with contextlib.suppress(SizeLimitError, SolverError):
+        if more and _can_be_met(description, interactions=chosen + more):
+            return (
+                f"With {list_names(more)} among the interactions, all the constraints can be met."
+            )
+        few = math.comb(len(description.criteria), 2) <= _MAX_TRIED_SIZE
+        if few and _can_be_met(description, interactions=None, k_additive=2):
+            return "With k_additive=2 in place of interactions, all the constraints can be met."
+    return ""
+
+
+def higher_order(description: Description, order: int) -> str:
+    """Return a sentence on the least k_additive that would do."""
+    count, tried = len(description.criteria), order
+
+    def would_do(k: int) -> bool:
+        return _can_be_met(description, k_additive=k)
+
+    with contextlib.suppress(SizeLimitError, SolverError):
+        # An unrestricted measure has the sparsest rows, and usually settles the question alone.
+        if 2**count <= _MAX_TRIED_SIZE and not would_do(count):
+            return "No larger k_additive would do."
+        for k in range(order + 1, count + 1):
+            if sum(math.comb(count, size) for size in range(1, k + 1)) > _MAX_TRIED_SIZE:
+                break
+            if would_do(k):
+                return f"With k_additive={k}, all the constraints can be met."
+            tried = k
+    if tried > order:
+        return f"No k_additive up to {tried} would do; larger ones were not tried, for their size."
+    return "A larger k_additive was not tried, for its size."
