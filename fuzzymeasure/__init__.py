@@ -32,6 +32,7 @@ from fuzzymeasure._problem.solution import Report, Solution
 from fuzzymeasure._projection.project import project
 from fuzzymeasure._projection.repair import repair
 from fuzzymeasure._projection.target import Projection
+from fuzzymeasure._search.find import find_interactions
 from fuzzymeasure._solvers.base import Solver
 from fuzzymeasure._terms.callbacks import CustomConstraint, CustomTerm
 from fuzzymeasure._terms.losses import CustomLoss
@@ -123,6 +124,7 @@ __all__ = [
     "choquet_kernel",
     "compare_solvers",
     "covering_k",
+    "find_interactions",
     "plot",
     "preference_relations",
     "project",

@@ -11,20 +11,41 @@ import fuzzymeasure as fm
 KINDS = ("uniform", "correlated", "levels", "separable")
 
 
-def sample(rows, criteria, k_additive, *, labels, kind="uniform", seed=0):
-    """Return rows in [0, 1], and targets from a random measure plus noise."""
-    rng = np.random.default_rng(seed)
+def draw_rows(rng, rows, criteria, kind="uniform"):
+    """Return rows in [0, 1]."""
     X = rng.random((rows, criteria))
     if kind == "correlated":  # every two columns correlate at about 0.9
         X = 0.75 * rng.random((rows, 1)) + 0.25 * X
     if kind == "levels":
         levels = rng.integers(3, 6, size=criteria)
         X = np.floor(X * levels) / (levels - 1)
+    return X
+
+
+def sample(rows, criteria, k_additive, *, labels, kind="uniform", seed=0):
+    """Return rows in [0, 1], and targets from a random measure plus noise."""
+    rng = np.random.default_rng(seed)
+    X = draw_rows(rng, rows, criteria, kind)
     clean = _random_measure(rng, criteria, k_additive).choquet(X)
     if not labels:
         return X, clean + rng.normal(scale=0.05, size=rows)
     noise = 0.0 if kind == "separable" else rng.logistic(scale=clean.std() / 3, size=rows)
     return X, clean + noise > np.median(clean)
+
+
+def planted(rng, criteria, terms=8):
+    """Return some sets of 2 to 5 criteria, and a mix of their minima and maxima, in turn."""
+    sets = [
+        tuple(sorted(rng.choice(criteria, rng.integers(2, 6), replace=False).tolist()))
+        for _ in range(terms)
+    ]
+    weights = rng.dirichlet(np.full(terms, 8.0))
+
+    def truth(X):
+        extremes = [(np.max if at % 2 else np.min)(X[:, s], axis=1) for at, s in enumerate(sets)]
+        return weights @ extremes
+
+    return sets, truth
 
 
 def textbook(loss, X, y, k_additive):

@@ -28,7 +28,7 @@ _UNINTERRUPTIBLE = ("fuzzymeasure.", "importlib", "_frozen_importlib", "numba")
 _DIVERGED = 1e20
 """An objective of the order of 1 that has fallen this far has no bound."""
 _COSTLY_SIZE, _WELL_WITHIN = 10_000, 0.1
-"""Past this size a step takes seconds, so none is spent on a gap below this share of the allowed."""
+"""Past this size a step takes seconds, so a gap of this share of the allowed one will do."""
 _FIRST_STEPS = 4
 _ASSESSED_EVERY = 1.1
 """A user's iterate is assessed each time the count has grown by this factor."""

@@ -37,6 +37,9 @@ class Risk(Atom):
     _targets: FloatArray
     _weights: FloatArray
     _given_rows: int
+    _counted_rows = 0.0
+    """The sum of the weights as given, if they are whole numbers and so may count rows."""
+    _is_remote = False
     _shifts: Any = 0.0
     _threshold_count = 1
     _row_wise = True
@@ -46,6 +49,11 @@ class Risk(Atom):
     def _frees_scale(self) -> bool:
         """Whether it has a threshold at any scale, and the scale is free by default."""
         return self._loss.labels or self._loss._has_link
+
+    @property
+    def _row_total(self) -> float:
+        """The most observations that the rows can stand for."""
+        return max(self._counted_rows, self._weights.size)
 
     def _keep(
         self,
@@ -77,6 +85,8 @@ class Risk(Atom):
             shares = read_only(relative / relative.sum())
         self._set(_loss=loss, _targets=read_only(targets[kept]), _weights=shares)
         self._set(_given_rows=weights.size, _row_wise=row_wise)
+        whole = weights.max() < 2**53 and (weights == np.round(weights)).all()
+        self._set(_counted_rows=float(weights.sum() if whole else np.count_nonzero(weights)))
         return kept
 
     def _calls_back(self) -> bool:
@@ -193,13 +203,7 @@ def merge_equal_rows(columns: list[FloatArray], weights: FloatArray) -> tuple[In
 
     The order depends on the rows' content alone, so a fit cannot depend on how they were given.
     """
-    # Sorting one hash a row is many times faster than sorting by all the columns.
-    keys = np.zeros(weights.size, dtype=np.uint64)
-    for column in columns:
-        keys ^= (column + 0.0).view(np.uint64)
-        keys ^= keys >> 32
-        keys *= 0x9E3779B97F4A7C15
-    order = np.flatnonzero(weights)
+    keys, order = _hashes(columns), np.flatnonzero(weights)
     order = order[np.argsort(keys[order])]
     starts = np.append(True, np.diff(keys[order]) != 0)
     repeats = np.flatnonzero(~starts)
@@ -209,6 +213,21 @@ def merge_equal_rows(columns: list[FloatArray], weights: FloatArray) -> tuple[In
     relative = np.ldexp(weights[order], -np.frexp(weights.max())[1])
     merged = np.add.reduceat(relative, np.flatnonzero(starts))
     return order[starts], read_only(merged / merged.sum())
+
+
+def row_kinds(columns: list[FloatArray]) -> IntArray:
+    """Return a number for each row that equal rows share, and others next to never."""
+    return np.unique(_hashes(columns), return_inverse=True)[1]
+
+
+def _hashes(columns: list[FloatArray]) -> Any:
+    """Sorting one hash a row is many times faster than sorting by all the columns."""
+    keys = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        keys ^= (column + 0.0).view(np.uint64)
+        keys ^= keys >> 32
+        keys *= 0x9E3779B97F4A7C15
+    return keys
 
 
 def _take(table: Table, rows: IntArray) -> Table:

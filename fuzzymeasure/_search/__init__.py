@@ -1,0 +1,1 @@
+"""The search for a few sets of criteria that interact, among all the sets there are."""

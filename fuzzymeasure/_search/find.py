@@ -1,0 +1,118 @@
+"""`find_interactions`: add the patterns that promise most, drop those that do not pay, repeat."""
+
+from typing import Any
+
+import numpy as np
+
+from fuzzymeasure._coordinates.family import Family
+from fuzzymeasure._coordinates.limits import check_size
+from fuzzymeasure._errors import InputError, SizeLimitError, warn
+from fuzzymeasure._inputs.arguments import whole_number
+from fuzzymeasure._problem.description import Description
+from fuzzymeasure._search.candidates import promising
+from fuzzymeasure._search.mixture import Evidence, Mixture
+from fuzzymeasure._search.patterns import Pattern
+from fuzzymeasure._terms.risks import Risk
+from fuzzymeasure._types import Members, Name
+
+MAX_SIZE = 10
+MAX_PATTERNS = 100
+_MOST_ROUNDS, _NEW_IN_A_ROUND = 50, 12
+_CLEARLY = 3.0
+"""A pattern that the quadratic model values at so many times its price is kept without a refit."""
+
+
+def find_interactions(risk: Risk, *, max_size: int = 6) -> list[tuple[Name, ...]]:
+    """Return the sets of criteria whose interaction the data show, the strongest first.
+
+    Give the result to `Problem` as `interactions`. It is a deterministic search that can miss a
+    set, and keeps one only if it gains more than the best of so many would by chance.
+
+    Args:
+        risk: an `EmpiricalRisk` or `PairwiseRisk` with a smooth loss, on up to 2,000 criteria.
+            Its scale and threshold are free during the search.
+        max_size: the most criteria in one set, from 2 to 10.
+    """
+    if not isinstance(risk, Risk):
+        raise InputError(
+            f'risk must be one risk, such as EmpiricalRisk("squared", X, y), without a penalty or '
+            f"a factor; got {risk!r}."
+        )
+    if whole_number("max_size", max_size, at_least=2) > MAX_SIZE:
+        raise SizeLimitError(f"max_size is {max_size}; the limit is {MAX_SIZE}. Lower it.")
+    if reason := why_unsearchable(risk):
+        raise InputError(f"find_interactions cannot take {risk!r}: {reason}")
+    criteria = risk._criteria()
+    mixture = _searched(Evidence(risk, criteria), min(max_size, len(criteria)))
+    strengths: dict[Members, float] = {}
+    for pattern, strength in zip(mixture.patterns, mixture.losses_without(), strict=True):
+        strengths[pattern.members] = strengths.get(pattern.members, 0.0) + strength
+    sets = _that_fit(sorted(strengths, key=lambda members: -strengths[members]), criteria)
+    return [tuple(criteria[i] for i in members) for members in sets]
+
+
+def why_unsearchable(risk: Risk) -> str | None:
+    """Return why a risk has no quadratic model that the search could use, and the way out."""
+    criteria = risk._criteria()
+    check_size(len(criteria), 1, chosen=True)
+    if risk._is_remote:
+        return "its rows are on a Dask cluster. Search on a sample of them that fits in memory."
+    model = Description(criteria, 1, risk, {}, None, None, True).model()
+    if not all(piece.has_hessian and not piece.is_kinked for piece in model.pieces):
+        smooth = '"logistic" or "squared_hinge"' if risk._loss.labels else '"squared" or HuberLoss'
+        return (
+            f"the loss must be smooth, and treat each row by itself. Search with {smooth}, and "
+            "then fit the sets with your own."
+        )
+    return None
+
+
+def _searched(evidence: Evidence, max_size: int) -> Mixture:
+    best = evidence.mixture([])
+    for _ in range(_MOST_ROUNDS if max_size > 1 else 0):
+        # With as many weights as rows, anything fits.
+        spare_rows = int(evidence.risk._row_total / 2) - np.count_nonzero(best.weights)
+        room = min(MAX_PATTERNS - len(best.patterns), _NEW_IN_A_ROUND, int(spare_rows))
+        if room <= 0 or not (new := promising(best, max_size, room)):
+            break
+        trial = _pruned(evidence.mixture([*best.patterns, *new], best))
+        chance = min(trial.chance, best.chance)
+        if {*trial.patterns} == {*best.patterns} or trial.cost(chance) >= best.cost(chance):
+            break
+        best = trial
+    return best
+
+
+def _pruned(mixture: Mixture) -> Mixture:
+    """Drop patterns, the least useful first, while they save less than their price."""
+    evidence, needed = mixture.evidence, set[Pattern]()
+    while mixture.patterns:
+        prices = mixture.chance * np.array([evidence.price(p) for p in mixture.patterns])
+        worth: Any = mixture.losses_without() / prices
+        worth[[pattern in needed for pattern in mixture.patterns]] = np.inf
+        if worth.min() > _CLEARLY:
+            break
+        weakest = mixture.patterns[int(worth.argmin())]
+        smaller = evidence.mixture([p for p in mixture.patterns if p != weakest], mixture)
+        if smaller.cost(mixture.chance) <= mixture.cost(mixture.chance):
+            mixture = smaller
+        else:
+            needed.add(weakest)
+    return mixture
+
+
+def _that_fit(sets: list[Members], criteria: tuple[Name, ...]) -> list[Members]:
+    """Return as many of the first sets as a `Problem` takes."""
+    count = len(sets)
+    while True:
+        try:
+            Family(criteria, sets=tuple(sets[:count])).coordinates()
+            break
+        except SizeLimitError:
+            count -= 1
+    if count < len(sets) or len(sets) >= MAX_PATTERNS:
+        warn(
+            f"The data show more interactions than the {count} that are returned, which are as "
+            "many as one search keeps. The measure may not be sparse: try k_additive=2."
+        )
+    return sets[:count]
