@@ -20,8 +20,7 @@ from fuzzymeasure._types import FloatArray, IntArray, Members
 _BLOCK_BYTES = 1 << 18
 _FEWEST_BLOCK_ROWS = 256  # below that, BLAS and NumPy's loops lose their speed
 _CACHED_ENTRIES = 1 << 20
-_COMPILED_ENTRIES = 100_000_000
-"""From here, compiled loops soon win back the second that numba takes to load."""
+_HUGE_ENTRIES, _ROWS_OF_OVERHEAD = 100_000_000, 5_000
 _COMPILED_ROWS = 2048
 _FLAT_ROW = 1e-14
 """A row with less than this share of the greatest curvature is lost in the Hessian's rounding."""
@@ -61,23 +60,15 @@ class MinTermDesign(Design):
         if self.entries <= _CACHED_ENTRIES:
             return self.matrix @ vector
         used = np.flatnonzero(vector)
-        members, coefficients = self._members[used].T, vector[used]
-        if self._is_compiled:
-            from fuzzymeasure._coordinates.compiled_terms import add_scores
+        members, coefficients = self._members[used], vector[used]
+        if not self._is_compiled:
+            return np.concatenate([coefficients @ block for block in self._blocks_of(members)])
+        from fuzzymeasure._coordinates.compiled_terms import add_scores
 
-            scores = np.zeros(self._rows)
-            for sign, side, rows in self._stretches():
-                add_scores(side, rows.start, sign * coefficients, members.T, scores[rows])
-            return scores
-
-        def used_terms(columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
-            gather(columns, members[0], out)
-            for member in members[1:]:
-                np.minimum(out, gather(columns, member, scratch), out=out)
-
-        return np.concatenate(
-            [coefficients @ block for block in self._blocks(used_terms, used.size)]
-        )
+        scores = np.zeros(self._rows)
+        for sign, side, rows in self._stretches():
+            add_scores(side, rows.start, sign * coefficients, members, scores[rows])
+        return scores
 
     def transpose(self, slopes: FloatArray) -> FloatArray:
         if self.entries <= _CACHED_ENTRIES:
@@ -113,13 +104,18 @@ class MinTermDesign(Design):
         return total
 
     def transpose_at(self, slopes: FloatArray, wanted: IntArray) -> FloatArray:
-        if not self._is_compiled:
+        if self.entries <= _CACHED_ENTRIES:
             return self.transpose(slopes)
-        from fuzzymeasure._coordinates.compiled_terms import add_sums
-
         members, sums, total = self._members[wanted], np.zeros(wanted.size), np.zeros(self._size)
-        for sign, side, rows in self._stretches():
-            add_sums(side, rows.start, sign * slopes[rows], members, sums)
+        if self._is_compiled:
+            from fuzzymeasure._coordinates.compiled_terms import add_sums
+
+            for sign, side, rows in self._stretches():
+                add_sums(side, rows.start, sign * slopes[rows], members, sums)
+        else:
+            for block in self._blocks_of(members):
+                sums += block @ slopes[: block.shape[1]]
+                slopes = slopes[block.shape[1] :]
         total[wanted] = sums
         return total
 
@@ -140,7 +136,7 @@ class MinTermDesign(Design):
 
     @property
     def _is_compiled(self) -> bool:
-        return self.entries >= _COMPILED_ENTRIES and self._members.shape[1] > 1
+        return is_huge(self._size, self._rows) and self._members.shape[1] > 1
 
     def _stretches(self) -> Iterator[tuple[float, FloatArray, slice]]:
         """Yield each side with its sign, for so few rows at a time that Ctrl-C gets through."""
@@ -148,6 +144,16 @@ class MinTermDesign(Design):
             for start in range(0, self._rows, _COMPILED_ROWS):
                 stop_if_abandoned()
                 yield sign, side, slice(start, start + _COMPILED_ROWS)
+
+    def _blocks_of(self, members: IntArray) -> Iterator[FloatArray]:
+        """Yield the terms of these subsets × rows."""
+
+        def terms(columns: FloatArray, out: FloatArray, scratch: FloatArray) -> None:
+            gather(columns, members[:, 0], out)
+            for member in members.T[1:]:
+                np.minimum(out, gather(columns, member, scratch), out=out)
+
+        return self._blocks(terms, len(members))
 
     def _blocks(
         self,
@@ -208,6 +214,14 @@ def _extensions_of(subsets: tuple[Members, ...]) -> dict[int, tuple[slice, Any]]
                 run if unbroken else later,
             )
     return extensions
+
+
+def is_huge(size: int, rows: int) -> bool:
+    """Tell whether compiled loops soon win back the second that numba takes to load.
+
+    Many coefficients mean many products, even on few rows.
+    """
+    return size * (rows + _ROWS_OF_OVERHEAD) >= _HUGE_ENTRIES
 
 
 def gather(columns: FloatArray, chosen: IntArray, out: FloatArray) -> FloatArray:

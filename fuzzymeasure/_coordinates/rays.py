@@ -42,6 +42,22 @@ class RayCoordinates(MobiusCoordinates):
         lengths[self.size :] += 2 * weights[self.signed]  # a maximum has −1 on its pair
         return lengths
 
+    def best_pulls(self, slopes: FloatArray, weights: FloatArray) -> FloatArray:
+        """Return the slopes of Σ weights·|m(T)| that leave the steepest ray as flat as can be."""
+        # At a pair, that is the slope at which its minimum and its maximum are equally steep.
+        maxima = self.slopes_of_rays(slopes + weights)[self.size :] + weights[self.signed]
+        pulls, most = weights.copy(), weights[self.signed]
+        pulls[self.signed] = np.clip((maxima - slopes[self.signed]) / 2, -most, most)
+        return pulls
+
+    def optimal_slopes(self, slopes: FloatArray, weights: FloatArray) -> FloatArray:
+        """Return slopes near these under which no ray falls, and those with weight are flat."""
+        flat = np.where(weights[: self.size] > 0, 0.0, np.maximum(slopes, 0.0))
+        both = flat[self._pairs].sum(axis=0)
+        minima = np.minimum(flat[self.signed], both)
+        flat[self.signed] = np.where(weights[self.size :] > 0, both, minima)
+        return flat
+
     def vertex(self, slopes: FloatArray) -> FloatArray:
         return dense(Rays(self, np.array([self.slopes_of_rays(slopes).argmin()])).matrix)[:, 0]
 

@@ -13,7 +13,7 @@ from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.integrals import choquet, choquet_shares
 from fuzzymeasure._problem.solution import Report, Solution
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, Name
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class ChoquetModel:
     correction: float | None = None
     warm_start: Solution | None = None
     alpha: float = 0.0
+    interactions: list[tuple[Name, ...]] | None = None
 
     @classmethod
     def of(cls, estimator: Any) -> "ChoquetModel":
@@ -55,6 +56,12 @@ class ChoquetModel:
             )
         scale = finite_number("scale_", estimator.scale_, at_least=0)
         return cls(scaler, measure._reordered(criteria), scale, _read_intercepts(estimator))
+
+    @property
+    def family(self) -> dict[str, Any]:
+        """The argument of `Problem` that says which sets were allowed to interact."""
+        chosen = self.interactions is not None
+        return {"interactions": self.interactions} if chosen else {"k_additive": self.k_additive}
 
     def integrals(self, utilities: FloatArray) -> FloatArray:
         return choquet(self.measure._storage, utilities)

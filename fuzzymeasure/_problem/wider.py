@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,7 @@ from fuzzymeasure._errors import SizeLimitError, SolverError
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.feasibility import contradict
-from fuzzymeasure._terms.term import Constraint
-from fuzzymeasure._types import Name
+from fuzzymeasure._terms.term import named_sets
 
 _MAX_TRIED_SIZE = 1_100
 
@@ -25,11 +24,6 @@ def _can_be_met(description: Description, **changes: Any) -> bool:
     return abandonable(lambda: not contradict(changed.model(), changed.constraints))
 
 
-def _named_sets(constraints: Iterable[Constraint]) -> tuple[tuple[Name, ...], ...]:
-    atoms = (atom for constraint in constraints for atom in constraint._atoms())
-    return tuple(dict.fromkeys(names for atom in atoms if len(names := atom._subset()) > 1))
-
-
 def stands_between(description: Description, label: Hashable, conflict: list[Hashable]) -> bool:
     """Tell whether the conflict is seen to end without a constraint that is built in.
 
@@ -40,7 +34,7 @@ def stands_between(description: Description, label: Hashable, conflict: list[Has
     tries: list[dict[str, Any]] = [{}]
     if description.interactions is None:
         order = description.k_additive or len(description.criteria)
-        named = tuple(names for names in _named_sets(kept.values()) if len(names) <= order)
+        named = tuple(names for names in named_sets(kept.values()) if len(names) <= order)
         tries = [{"k_additive": None, "interactions": named}, {"k_additive": min(order, 2)}, {}]
     for changes in tries:
         with contextlib.suppress(SizeLimitError, SolverError):
@@ -52,7 +46,7 @@ def stands_between(description: Description, label: Hashable, conflict: list[Has
 def more_interactions(description: Description) -> str:
     """Return a sentence on further sets that would do, if any are found."""
     chosen = description.interactions or ()
-    named = _named_sets(description.constraints.values())
+    named = named_sets(description.constraints.values())
     more = tuple(names for names in named if not any(set(names) <= set(own) for own in chosen))
     with contextlib.suppress(SizeLimitError, SolverError):
         if more and _can_be_met(description, interactions=chosen + more):

@@ -15,14 +15,16 @@ from fuzzymeasure._search.patterns import Pattern
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._types import Members, Name
 
-MAX_SIZE = 10
+DEFAULT_MAX_SIZE, MAX_SIZE = 6, 10
 MAX_PATTERNS = 100
 _MOST_ROUNDS, _NEW_IN_A_ROUND = 50, 12
+_BESIDE_CURVES = 0.4
+"""Curves take a part of a true pattern's gain too, so beside them it need earn only this share."""
 _CLEARLY = 3.0
 """A pattern that the quadratic model values at so many times its price is kept without a refit."""
 
 
-def find_interactions(risk: Risk, *, max_size: int = 6) -> list[tuple[Name, ...]]:
+def find_interactions(risk: Risk, *, max_size: int = DEFAULT_MAX_SIZE) -> list[tuple[Name, ...]]:
     """Return the sets of criteria whose interaction the data show, the strongest first.
 
     Give the result to `Problem` as `interactions`. It is a deterministic search that can miss a
@@ -68,33 +70,49 @@ def why_unsearchable(risk: Risk) -> str | None:
 
 
 def _searched(evidence: Evidence, max_size: int) -> Mixture:
-    best = evidence.mixture([])
+    best = evidence.mixture([], [])
     for _ in range(_MOST_ROUNDS if max_size > 1 else 0):
         # With as many weights as rows, anything fits.
-        spare_rows = int(evidence.risk._row_total / 2) - np.count_nonzero(best.weights)
-        room = min(MAX_PATTERNS - len(best.patterns), _NEW_IN_A_ROUND, int(spare_rows))
+        spare_rows = int(evidence.risk._row_total / 2) - int(np.count_nonzero(best.weights))
+        room = min(MAX_PATTERNS - len(best.patterns), _NEW_IN_A_ROUND, spare_rows)
         if room <= 0 or not (new := promising(best, max_size, room)):
             break
-        trial = _pruned(evidence.mixture([*best.patterns, *new], best))
+        trial = _with_those_that_pay(best, new)
         chance = min(trial.chance, best.chance)
-        if {*trial.patterns} == {*best.patterns} or trial.cost(chance) >= best.cost(chance):
+        same = {*trial.patterns, *trial.ramps} == {*best.patterns, *best.ramps}
+        if same or trial.cost(chance) >= best.cost(chance):
             break
         best = trial
     return best
 
 
-def _pruned(mixture: Mixture) -> Mixture:
-    """Drop patterns, the least useful first, while they save less than their price."""
+def _with_those_that_pay(mixture: Mixture, new: list[Pattern]) -> Mixture:
+    """Add the patterns that pay and are no curved utilities, and the curves that are real."""
+    evidence, old = mixture.evidence, mixture.ramps
+    straight = _pruned(evidence.mixture([*mixture.patterns, *new], old, mixture))
+    doubted = {i for pattern in straight.patterns if pattern in new for i in pattern.members}
+    if not (ramps := evidence.ramps(sorted(doubted - {ramp.criterion for ramp in old}))):
+        return straight
+    curved = _pruned(evidence.mixture(straight.patterns, old + ramps, straight), _BESIDE_CURVES)
+    if curved.patterns != straight.patterns:
+        straight = evidence.mixture(curved.patterns, old, straight)
+    return _pruned(min(straight, curved, key=lambda each: each.cost(curved.chance)))
+
+
+def _pruned(mixture: Mixture, share: float = 1.0) -> Mixture:
+    """Drop patterns, the weakest first, while they save less than this share of their price."""
     evidence, needed = mixture.evidence, set[Pattern]()
     while mixture.patterns:
-        prices = mixture.chance * np.array([evidence.price(p) for p in mixture.patterns])
+        chance = share * mixture.chance
+        prices = chance * np.array([evidence.price(p) for p in mixture.patterns])
         worth: Any = mixture.losses_without() / prices
         worth[[pattern in needed for pattern in mixture.patterns]] = np.inf
         if worth.min() > _CLEARLY:
             break
         weakest = mixture.patterns[int(worth.argmin())]
-        smaller = evidence.mixture([p for p in mixture.patterns if p != weakest], mixture)
-        if smaller.cost(mixture.chance) <= mixture.cost(mixture.chance):
+        others = [pattern for pattern in mixture.patterns if pattern != weakest]
+        smaller = evidence.mixture(others, mixture.ramps, mixture)
+        if smaller.cost(chance) <= mixture.cost(chance):
             mixture = smaller
         else:
             needed.add(weakest)

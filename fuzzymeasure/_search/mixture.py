@@ -2,8 +2,10 @@
 
 import math
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,13 @@ from fuzzymeasure._model.fit import Fit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._problem.description import Description
-from fuzzymeasure._search.patterns import Pattern
+from fuzzymeasure._search.patterns import Pattern, Ramp
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.driver import drive
 from fuzzymeasure._solvers.newton.rays import RaySolver
 from fuzzymeasure._terms.risks import Risk, row_kinds
 from fuzzymeasure._terms.term import Sum
-from fuzzymeasure._types import FloatArray, IntArray, Name
+from fuzzymeasure._types import FloatArray, Name
 
 _MOST_STEPS = 30
 """Labels that can be separated have no optimum, but after so many steps next to no loss."""
@@ -29,6 +31,8 @@ _LEAST_CURVATURE = 1e-6
 _IN_USE = 1e-10
 _LEAST_FREE, _LEAST_FREEDOM = 0.05, 3.0
 """A row that the mix fits by itself, or a handful of rows, can say no more than at these."""
+_RAMPS, _RAMP_PRICE = 4, 4.0
+"""So many ramps make a curve, and each must save this deviance."""
 _FEW_OBSERVATIONS = 200
 """Fewer rows would make a pattern so cheap that noise could often pay for one."""
 
@@ -66,38 +70,57 @@ class Evidence:
         )
         return math.log(self._observations) + 2 * math.log(rivals)
 
-    def scores(self, patterns: list[Pattern]) -> FloatArray:
+    def ramps(self, criteria: Iterable[int]) -> list[Ramp]:
+        """Return the ramps between the quantiles of each criterion of three levels or more."""
+        ramps, shares = [], np.linspace(0, 1, _RAMPS + 1)
+        for criterion in criteria:
+            column = np.concatenate([side[criterion] for side in self.sides])
+            levels = np.unique(column)
+            if levels.size > _RAMPS + 1:
+                levels = np.unique(np.quantile(levels, shares, method="nearest"))
+            if levels.size > 2:
+                ramps += [Ramp(criterion, *ends) for ends in pairwise(levels.tolist())]
+        return ramps
+
+    def scores(self, patterns: Sequence[Pattern | Ramp]) -> FloatArray:
         """Return patterns × rows. For comparisons, that is the better side less the worse."""
         first, *others = (np.array([p.scores(side) for p in patterns]) for side in self.sides)
         return (first - others[0] if others else first).reshape(len(patterns), self.kinds.size)
 
-    def mixture(self, patterns: list[Pattern], near: "Mixture | None" = None) -> "Mixture":
+    def mixture(
+        self, patterns: list[Pattern], ramps: list[Ramp], near: "Mixture | None" = None
+    ) -> "Mixture":
         """Return the best mix, starting from another. Patterns without weight are left out."""
-        sides = [np.vstack([side, *(p.scores(side) for p in patterns)]).T for side in self.sides]
+        parts: list[Pattern | Ramp] = [*ramps, *patterns]
+        sides = [np.vstack([side, *(p.scores(side) for p in parts)]).T for side in self.sides]
         risk = _RiskOnScores(self.risk, self.data._replace(sides=sides))
         objective = Sum(((1.0, risk), *self.risk._summands()[1:]))
-        names = tuple(range(self.count + len(patterns)))
+        names = tuple(range(self.count + len(parts)))
         model = Description(names, 1, objective, {}, None, None, True).model()
         anchor, start = model.point_at(model.coordinates.uniform(), 1.0), None
         if near is not None:
-            known = dict(zip(near.patterns, near.weights[self.count :], strict=True))
-            guess = [*near.weights[: self.count], *(known.get(p, 0.0) for p in patterns)]
+            known = dict(
+                zip([*near.ramps, *near.patterns], near.weights[self.count :], strict=True)
+            )
+            guess = [*near.weights[: self.count], *(known.get(p, 0.0) for p in parts)]
             start = model.point(model.blocks.join(guess, near.point.offsets))
         run = Run(anchor, options={"max_iter": _MOST_STEPS}, warm_start=start)
         point = drive(RaySolver(), model, run).point
         assert point is not None
-        used = point.measure[self.count :] > _IN_USE * point.measure.max()
+        first = self.count + len(ramps)
+        used = point.measure[first:] > _IN_USE * point.measure.max()
         kept = [pattern for pattern, is_used in zip(patterns, used, strict=True) if is_used]
-        weights = point.measure[np.append(np.ones(self.count, np.bool_), used)]
-        return Mixture(self, kept, weights, model, point)
+        weights = point.measure[np.append(np.ones(first, np.bool_), used)]
+        return Mixture(self, kept, ramps, weights, model, point)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """`weights` are those of the single criteria, and then of the patterns."""
+    """`weights` are those of the single criteria, the ramps and the patterns, in that order."""
 
     evidence: Evidence
     patterns: list[Pattern]
+    ramps: list[Ramp]
     weights: FloatArray
     model: Model
     point: Point
@@ -107,8 +130,9 @@ class Mixture:
         return self.model.objective(self.point) / self.model.summands[0].weight
 
     def cost(self, chance: float) -> float:
-        """Return the deviance, and the price of the patterns."""
-        return self.loss / chance + sum(map(self.evidence.price, self.patterns))
+        """Return the deviance, and the price of the patterns and ramps."""
+        prices = sum(map(self.evidence.price, self.patterns)) + _RAMP_PRICE * len(self.ramps)
+        return self.loss / chance + prices
 
     @cached_property
     def slopes(self) -> FloatArray:
@@ -164,7 +188,7 @@ class Mixture:
 
     def losses_without(self) -> FloatArray:
         """Return by about how much the loss would rise without each pattern."""
-        triangle, weights = self._factors[1], self.weights[self.evidence.count :]
+        triangle, weights = self._factors[1], self.weights[self.evidence.count + len(self.ramps) :]
         first = triangle.shape[1] - weights.size
         variances = np.square(np.linalg.pinv(triangle[first:, first:])).sum(axis=1)
         return (self.model.blocks.units.scale * weights) ** 2 / (2 * variances + (variances == 0))
@@ -172,8 +196,9 @@ class Mixture:
     @cached_property
     def _factors(self) -> Any:
         evidence = self.evidence
-        singles: IntArray = np.flatnonzero(self.weights[: evidence.count])
-        patterns = [*(Pattern((i,), False) for i in singles.tolist()), *self.patterns]
+        singles = (Pattern((i,), False) for i in range(evidence.count))
+        parts: list[Pattern | Ramp] = [*singles, *self.ramps, *self.patterns]
+        patterns = [part for part, weight in zip(parts, self.weights, strict=True) if weight > 0]
         constant = np.ones((int(self.model.blocks.offset_count > 0), self.roots.size))
         columns = np.vstack([constant, evidence.scores(patterns)]) * self.roots
         return np.linalg.qr(columns.T)

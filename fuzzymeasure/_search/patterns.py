@@ -30,6 +30,21 @@ class Pattern(NamedTuple):
         return others / (len(self.members) - 1)
 
 
+class Ramp(NamedTuple):
+    """One criterion's score, between two levels. A mix of these is an increasing curve.
+
+    A minimum is concave in each of its criteria, so it can pass for a curved utility. Ramps stand
+    by to explain that part better.
+    """
+
+    criterion: int
+    low: float
+    high: float
+
+    def scores(self, columns: FloatArray) -> FloatArray:
+        return np.clip(columns[self.criterion], self.low, self.high)
+
+
 def patterns_on(members: Members) -> list[Pattern]:
     """Return the patterns of a set. For a pair, the trimmed ones are the other two again."""
     trims = (False, True) if len(members) > 2 else (False,)

@@ -80,8 +80,15 @@ class Expansion:
     def iterate(self, multipliers: Multipliers, *, at_rest: bool = False) -> Iterate:
         """Return the point, with the gap that the check will find, up to rounding."""
         model, point = self.model, self.point
-        bends = ridge_bends(model.ridges, point.scale) if model.ridge else ()
-        tangent = Tangent(self.smooth_value, self.gradient, 0.0, bends)
+        tangent = Tangent(self.smooth_value, self.gradient)
+        for weight, piece, scores in self._smooth:
+            if piece.ridge and (hint := multipliers.pieces.get(piece)):
+                own = piece.tangent(point, hint)
+                assert own is not None
+                plain = Tangent(piece.total(scores), piece.gradient(scores))
+                tangent = tangent.plus(-weight, plain).plus(weight, own)
+        if model.ridge and not tangent.bends:
+            tangent = tangent._replace(bends=ridge_bends(model.ridges, point.scale))
         for weight, piece, _ in self._lassos:
             own = piece.tangent(point, multipliers.pieces.get(piece))
             assert own is not None

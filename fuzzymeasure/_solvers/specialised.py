@@ -39,6 +39,9 @@ class SpecialisedSolver(Solver):
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
         """Return the method for this model, and for the smooth ones that stand in for it."""
 
+    def pace(self, model: Model) -> Pace:
+        return self._pace
+
     def refusal(self, model: Model) -> str | None:
         """Return why it cannot take a model."""
         lacking = [name for _, piece, name in model.summands if not piece.has_hessian]
@@ -71,9 +74,9 @@ class SpecialisedSolver(Solver):
         unsure = [fit for fit in fits if fit.is_kinked or fit.may_be_kinked]
 
         def rounding(fits: list[Any]) -> Iterator[Iterate]:
-            if not fits and not needs_springs(model, self._pace):
+            if not fits and not needs_springs(model, self.pace(model)):
                 return method(model, start)
-            return iterates_in_rounds(model, start, fits, method, self._pace, run.tolerance)
+            return iterates_in_rounds(model, start, fits, method, self.pace(model), run.tolerance)
 
         if not kinked:
             for iterate in islice(rounding([]), self._steps_if_smooth if unsure else None):

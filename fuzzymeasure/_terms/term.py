@@ -211,6 +211,12 @@ def _at_most(term: Term, other: Any, sign: int) -> Term:
     return sign * (term - other)
 
 
+def named_sets(constraints: Iterable[Constraint]) -> tuple[tuple[Name, ...], ...]:
+    """Return the sets of two criteria or more whose value or interaction some constraint names."""
+    atoms = (atom for constraint in constraints for atom in constraint._atoms())
+    return tuple(dict.fromkeys(names for atom in atoms if len(names := atom._subset()) > 1))
+
+
 def net_atoms(term: Term | None) -> Weighted:
     """Return each atom once, with its net weight, unless that is 0."""
     net: dict[int, tuple[float, Atom]] = {}

@@ -1,10 +1,13 @@
 """What all figures share. matplotlib is imported only once a figure is drawn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from fuzzymeasure._errors import FuzzyMeasureError, InputError
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._types import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,6 +17,7 @@ BLUE, PALE_BLUE, RED, GREY = "#2166ac", "#92c5de", "#b2182b", "#707070"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which a dollar sign is a dollar sign."""
 
+_MOST_IN_FULL, _SHOWN_OF_MANY = 200, 40
 _LONGEST_LABEL = 60
 _INCHES_A_LETTER = 0.08
 
@@ -59,6 +63,20 @@ def label(name: Any, longest: int = _LONGEST_LABEL) -> str:
 def room_for(names: Iterable[Any]) -> float:
     """Return about how many inches the longest label takes."""
     return _INCHES_A_LETTER * max(len(label(name)) for name in names)
+
+
+def most_telling(sizes: FloatArray) -> list[int]:
+    """Return the places of all criteria or, if no figure could show them, of the largest few."""
+    if len(sizes) <= _MOST_IN_FULL:
+        return list(range(len(sizes)))
+    return sorted(np.argsort(-np.abs(sizes), kind="stable")[:_SHOWN_OF_MANY].tolist())
+
+
+def of_how_many(shown: Sized, criteria: Sized, which: str) -> str:
+    """Return the words that say which criteria a figure shows, unless it shows all."""
+    return f" (of {len(criteria):,} criteria, the {len(shown)} {which})" * (
+        len(shown) < len(criteria)
+    )
 
 
 def name_rows(ax: "Axes", names: Sequence[Any]) -> None:

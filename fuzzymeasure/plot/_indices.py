@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._errors import InputError, SizeLimitError
+from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import read_criteria, require_known
 from fuzzymeasure._inputs.tables import read_vector
 from fuzzymeasure._measures.set_function import SOLVER_ERROR, SetFunction
@@ -16,14 +16,13 @@ from fuzzymeasure.plot import _canvas as canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MAX_CRITERIA = 200
 _MAX_WITH_NUMBERS = 10
 _FAINTEST_SCALE = 1e-4
 """As a share of the largest Shapley value. A solver's noise must not fill the colour scale."""
 
 
 def shapley(measure: SetFunction, *, intervals: Any = None, ax: "Axes | None" = None) -> "Axes":
-    """Draw each criterion's Shapley value as a bar.
+    """Draw each criterion's Shapley value as a bar; of more than 200, the 40 largest.
 
     Args:
         measure: A fuzzy measure or a set function.
@@ -31,9 +30,11 @@ def shapley(measure: SetFunction, *, intervals: Any = None, ax: "Axes | None" = 
             columns "low" and "high", or a mapping from names to pairs, as `problem.range` gives.
         ax: Where to draw; by default on a new figure.
     """
-    names = _criteria_to_draw(measure)
-    bounds = {} if intervals is None else _read_intervals(intervals, names)
-    values = measure.shapley_values().to_numpy()
+    canvas.require_function("measure", measure)
+    known = {} if intervals is None else _read_intervals(intervals, measure.criteria)
+    shown = canvas.most_telling(values := measure.shapley_values().to_numpy())
+    names, values = [measure.criteria[i] for i in shown], values[shown]
+    bounds = {row: known[i] for row, i in enumerate(shown) if i in known}
     ax = canvas.axes(ax, 5 + canvas.room_for(names), 1.2 + 0.28 * len(names))
     ax.barh(range(len(names)), values, height=0.7, color=canvas.PALE_BLUE)
     ends = np.maximum(values, 0)
@@ -45,7 +46,7 @@ def shapley(measure: SetFunction, *, intervals: Any = None, ax: "Axes | None" = 
             f"{value:z.3f}", (ends[row], row), (5, 0), textcoords="offset points", va="center"
         )
     ax.margins(x=0.15)
-    ax.set_xlabel("Shapley value")
+    ax.set_xlabel("Shapley value" + canvas.of_how_many(names, measure.criteria, "largest"))
     canvas.name_rows(ax, names)
     return ax
 
@@ -53,12 +54,16 @@ def shapley(measure: SetFunction, *, intervals: Any = None, ax: "Axes | None" = 
 def interactions(measure: SetFunction, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the interaction of every pair as a heat map centred on 0.
 
+    Of more than 200 criteria, it shows the 40 that interact most.
+
     Args:
         measure: A fuzzy measure or a set function.
         ax: Where to draw; by default on a new figure.
     """
-    names = _criteria_to_draw(measure)
+    canvas.require_function("measure", measure)
     matrix = measure.interaction_matrix().to_numpy()
+    shown = canvas.most_telling(np.abs(matrix).sum(axis=1))
+    names, matrix = [measure.criteria[i] for i in shown], matrix[np.ix_(shown, shown)]
     reach = max(np.abs(matrix).max(), _FAINTEST_SCALE * measure.shapley_values().abs().max()) or 1
     with_numbers = len(names) <= _MAX_WITH_NUMBERS
     side = max(2.6, len(names) * (0.62 if with_numbers else 0.24))
@@ -80,18 +85,8 @@ def interactions(measure: SetFunction, *, ax: "Axes | None" = None) -> "Axes":
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     labels = [canvas.label(name) for name in names]
     ax.set_xticks(range(len(names)), labels, **slanted, **canvas.LITERAL)
-    ax.set_title("Interaction")
+    ax.set_title("Interaction" + canvas.of_how_many(names, measure.criteria, "that interact most"))
     return ax
-
-
-def _criteria_to_draw(measure: SetFunction) -> tuple[Name, ...]:
-    canvas.require_function("measure", measure)
-    if len(measure.criteria) > _MAX_CRITERIA:
-        raise SizeLimitError(
-            f"This figure shows at most {_MAX_CRITERIA} criteria; the measure has "
-            f"{len(measure.criteria):,}. Plot a part of shapley_values() or interaction_matrix()."
-        )
-    return measure.criteria
 
 
 def _read_intervals(intervals: Any, criteria: Sequence[Name]) -> dict[int, FloatArray]:

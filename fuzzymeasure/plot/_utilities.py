@@ -22,17 +22,26 @@ _MOST_CATEGORY_MARKS = 7
 def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Draw how each criterion's raw values become utilities: a strip each, on its own scale.
 
+    Of a model with more than 200 criteria, it shows the 40 most important.
+
     Args:
         model_or_scaler: A fitted estimator of this package, or a fitted `CriteriaScaler`.
         ax: Where to draw; by default on a new figure.
     """
-    curves = _curves_of(model_or_scaler)
+    curves = every = _curves_of(model_or_scaler)
+    if measure := getattr(model_or_scaler, "measure_", None):
+        importance = measure.shapley_values().loc[names := list(every)].to_numpy()
+        curves = {names[i]: every[names[i]] for i in canvas.most_telling(importance)}
     count = len(curves)
     ax = canvas.axes(ax, 5.2 + canvas.room_for(curves), 0.5 + count * (1.1 if count < 6 else 0.62))
     for row, curve in enumerate(curves.values()):
         _draw_strip(ax, row, curve)
     canvas.name_rows(ax, list(curves))
-    ax.set(xlim=(-0.07, 1.07), xticks=[], xlabel="raw value")
+    ax.set(
+        xlim=(-0.07, 1.07),
+        xticks=[],
+        xlabel="raw value" + canvas.of_how_many(curves, every, "most important"),
+    )
     ax.spines[:].set_visible(False)
     scale = ax.secondary_yaxis("right")
     scale.set_ticks(np.add.outer(range(count), [_ZERO, _ONE]).ravel(), ["0", "1"] * count)

@@ -46,6 +46,7 @@ class ChoquetEstimator(Refittable):
     """
 
     _advice = "Check the directions."
+    interactions: Any = None  # for the pickles of 1.0.0, which had no such argument
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the utilities and the measure. If that fails, the estimator stays as it was.
@@ -101,7 +102,7 @@ class ChoquetEstimator(Refittable):
 
     def _read_settings(self, sample: Sample, **changes: Any) -> Settings:
         arguments = self.get_params(deep=False) | changes
-        settings = read_settings(arguments, len(sample.columns.names), labels=is_classifier(self))
+        settings = read_settings(arguments, sample.columns.names, labels=is_classifier(self))
         statements.require_utilities(settings.constraints, sample.columns.names)
         return settings
 
@@ -114,7 +115,7 @@ class ChoquetEstimator(Refittable):
         self.scaler_, self.measure_, self.scale_ = model.scaler, model.measure, model.scale
         self.intercept_: Any = model.intercepts if settings.ordinal else model.intercepts.item()
         self.k_additive_, self.correction_ = model.k_additive, model.correction
-        self.alpha_ = model.alpha
+        self.alpha_, self.interactions_ = model.alpha, model.interactions
         self.report_, self._settings = model.report, settings
         sample.columns.describe(self)
         if not model.scale:

@@ -73,6 +73,8 @@ class ChoquetClassifier(BinaryClassifier):
     Args:
         k_additive: The largest number of criteria that interact; None for any measure, or "auto"
             for the ε-δ rule of `covering_k`.
+        interactions: In place of `k_additive`: a list of sets of columns that may interact, or
+            "auto" for those that `find_interactions` finds in the utilities.
         loss: "logistic", "hinge", "squared_hinge" or a `Loss` of your own with `labels=True`.
         penalty: "l2" for Σ(γ·m(T))², "l1" for Σ|γ·m(T)|, a `GroupPenalty` or `MobiusPenalty`,
             None, or "paper" for Σ|m(T)| with β in [0, 1], the objective of Fallah Tehrani et al.
@@ -98,7 +100,9 @@ class ChoquetClassifier(BinaryClassifier):
         intercept_: −γ·β.
         scaler_: The fitted `CriteriaScaler`.
         directions_: "increasing" or "decreasing" for each criterion.
-        k_additive_: The k that was used.
+        k_additive_: The k that was used, or the size of the largest of `interactions_`.
+        interactions_: The sets that were given or found, as tuples of names; None without any
+            `interactions`.
         alpha_: The penalty weight that was used.
         correction_: How far `relaxation` moved the measure, or None.
         report_: The solver's report.
@@ -110,6 +114,7 @@ class ChoquetClassifier(BinaryClassifier):
         self,
         k_additive: int | str | None = 2,
         *,
+        interactions: Any = None,
         loss: Any = "logistic",
         penalty: Any = "l2",
         alpha: float | str = "auto",
@@ -124,6 +129,7 @@ class ChoquetClassifier(BinaryClassifier):
         verbose: bool = False,
     ) -> None:
         self.k_additive = k_additive
+        self.interactions = interactions
         self.loss = loss
         self.penalty = penalty
         self.alpha = alpha

@@ -18,6 +18,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
 
     Args:
         k_additive: As for `ChoquetClassifier`.
+        interactions: As for `ChoquetClassifier`.
         order: The classes from worst to best. It may be left out when `y` holds numbers, dates or
             intervals, or is an ordered categorical. Text is never ordered by the alphabet.
         penalty: "l2" for Σ(γ·m(T))², "l1" for Σ|γ·m(T)|, a `GroupPenalty` or `MobiusPenalty`, or
@@ -47,6 +48,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         self,
         k_additive: int | str | None = 2,
         *,
+        interactions: Any = None,
         order: Any = None,
         penalty: Any = "l2",
         alpha: float | str = "auto",
@@ -59,6 +61,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         verbose: bool = False,
     ) -> None:
         self.k_additive = k_additive
+        self.interactions = interactions
         self.order = order
         self.penalty = penalty
         self.alpha = alpha

@@ -21,6 +21,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     Args:
         k_additive: As for `ChoquetClassifier`.
+        interactions: As for `ChoquetClassifier`.
         loss: "squared" or "absolute", which see the targets standardised, so that their unit does
             not change the measure; "poisson"; or a `Loss` such as `HuberLoss` or
             `QuantileLoss`, which sees them as they are.
@@ -44,6 +45,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         self,
         k_additive: int | str | None = 2,
         *,
+        interactions: Any = None,
         loss: Any = "squared",
         penalty: Any = "l2",
         alpha: float | str = "auto",
@@ -55,6 +57,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         verbose: bool = False,
     ) -> None:
         self.k_additive = k_additive
+        self.interactions = interactions
         self.loss = loss
         self.penalty = penalty
         self.alpha = alpha

@@ -6,8 +6,11 @@ import numpy as np
 
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.scaler import read_scaling
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._types import Name
 
 _PAIRS_SHOWN = 10
+_MOST_CRITERIA_IN_FULL, _CRITERIA_SHOWN = 200, 40
 _LEAST_SHOWN_INTERACTION = 0.0005
 """A smaller one would print as 0.000."""
 _RANKED_DECIMALS = 9
@@ -22,11 +25,13 @@ class Text(str):
 
 
 def summarise(estimator: Any) -> Text:
-    """Return how a model was fitted, its formula, its criteria by rank, and its main pairs."""
+    """Return how a model was fitted, its formula, its criteria by rank, and its interactions."""
     model, settings = ChoquetModel.of(estimator), estimator._settings
     names = [str(name) for name in model.measure.criteria]
     k = max(estimator.k_additive_, model.measure.k_additive)  # measure_ may be the user's own
     kind = "unrestricted" if k == len(names) > 2 else f"{k}-additive"
+    sets = getattr(estimator, "interactions_", None)
+    kind = f"{kind} measure" if sets is None else "measure with chosen interactions"
     alpha, shares = estimator.alpha_, read_scaling(model.scaler.scaling)
     kind_of_penalty = (
         f"{settings.penalty} penalty" if isinstance(settings.penalty, str) else settings.penalty
@@ -34,7 +39,7 @@ def summarise(estimator: Any) -> Text:
     penalty = f"{kind_of_penalty} {alpha:.3g}" if alpha else "no penalty"
     mixture = " + ".join(f"{share:.2f} {name}" for name, share in shares.items())
     lines = [
-        f"{type(estimator).__name__}: {kind} measure, {settings.loss.name} loss, {penalty} "
+        f"{type(estimator).__name__}: {kind}, {settings.loss.name} loss, {penalty} "
         f"({estimator.report_.status})",
         f"Utilities: {mixture if len(shares) > 1 else next(iter(shares)) or 'as given'}",
         _formula(estimator, model.scale),
@@ -49,12 +54,18 @@ def summarise(estimator: Any) -> Text:
     shapley = np.maximum(model.measure.shapley_values().to_numpy(), 0)
     width, directions = max(map(len, names)), model.scaler.directions_
     lines += ["", "Importance (Shapley values, which sum to 1)"]
-    lines += [
-        f"  {names[i]:<{width}}  {shapley[i]:.3f}  {directions.iloc[i]}"
-        for i in np.argsort(-shapley.round(_RANKED_DECIMALS), kind="stable")
-    ]
-    pairs = _describe_pairs(model.measure.interaction_matrix().to_numpy(), names)
-    return Text("\n".join([*lines, "", *pairs]))
+    ranked = np.argsort(-shapley.round(_RANKED_DECIMALS), kind="stable")
+    shown, rest = np.split(
+        ranked, [_CRITERIA_SHOWN if len(names) > _MOST_CRITERIA_IN_FULL else len(names)]
+    )
+    lines += [f"  {names[i]:<{width}}  {shapley[i]:.3f}  {directions.iloc[i]}" for i in shown]
+    if rest.size:
+        lines.append(f"  and {rest.size} more, with {shapley[rest].sum():.3f} in all")
+    if sets is None:
+        interactions = _describe_pairs(model.measure.interaction_matrix().to_numpy(), names)
+    else:
+        interactions = _describe_sets(model.measure, sets)
+    return Text("\n".join([*lines, "", *interactions]))
 
 
 def _formula(estimator: Any, scale: float) -> str:
@@ -71,6 +82,25 @@ def _formula(estimator: Any, scale: float) -> str:
         return "Each class has the probability of its share in training"
     steps = zip(estimator.classes_[:-1], estimator.thresholds_, strict=True)
     return "\n".join(f"P(above {label}) = sigmoid({line(step)})" for label, step in steps)
+
+
+def _describe_sets(measure: SetFunction, sets: list[tuple[Name, ...]]) -> list[str]:
+    """Give each set its synergy. The interaction index of a maximum changes sign with its size."""
+    sets = [names for names in sets if len(names) > 1 and set(names) <= set(measure.criteria)]
+    if not sets:
+        return ["Interactions: none"]
+    synergies = [measure.value(names) - sum(map(measure.value, names)) for names in sets]
+    labels = [" & ".join(map(str, names)) for names in sets]
+    width = max(map(len, labels))
+    lines = [
+        "Interactions (what a set is worth beyond its members alone;",
+        "complementary: all must be good; redundant: one will do)",
+    ]
+    for label, synergy in zip(labels, synergies, strict=True):
+        word = "complementary" if synergy > 0 else "redundant"
+        word = word if abs(synergy) >= _LEAST_SHOWN_INTERACTION else "neither"
+        lines.append(f"  {label:<{width}}  {synergy:+z.3f}  {word}")
+    return lines
 
 
 def _describe_pairs(matrix: np.ndarray, names: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.criteria import read_interactions
 from fuzzymeasure._learning.complexity import covering_k
 from fuzzymeasure._learning.fitting.settings import NORMS, PerRow, Settings
 from fuzzymeasure._learning.inputs.samples import Sample
@@ -16,13 +17,16 @@ from fuzzymeasure._learning.inputs.targets import standardised
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._model.losses import HuberLoss, Logistic
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._projection.project import project
 from fuzzymeasure._projection.repair import repair
+from fuzzymeasure._search.find import DEFAULT_MAX_SIZE, find_interactions, why_unsearchable
 from fuzzymeasure._terms.ordinal import OrdinalRisk
 from fuzzymeasure._terms.penalties import MobiusPenalty
 from fuzzymeasure._terms.risks import EmpiricalRisk, Risk
+from fuzzymeasure._terms.term import named_sets
 from fuzzymeasure._types import FloatArray, Name
 
 _DEGREES: dict[str | None, int] = {"squared": 2, "absolute": 1}
@@ -73,11 +77,26 @@ class ScaledSample:
     def covering_k(self) -> int:
         return covering_k(self.utilities, sample_weight=self.weights)
 
+    @cached_property
+    def found_interactions(self) -> tuple[tuple[Name, ...], ...]:
+        """The sets that the search finds, and those that a constraint cannot do without."""
+        settings, searched = self.settings, self
+        if not settings.loss.labels and settings.loss_name in _DEGREES:
+            searched = replace(self, targets=standardised(self.targets, self.weights)[0])
+        if why_unsearchable(searched.risk):  # a smooth loss stands in for one with kinks
+            loss = Logistic() if settings.loss.labels else HuberLoss()
+            targets = self.targets if loss.labels else standardised(self.targets, self.weights)[0]
+            searched = replace(self, settings=replace(settings, loss=loss), targets=targets)
+        named = (s for s in named_sets(settings.constraints.values()) if len(s) <= DEFAULT_MAX_SIZE)
+        return read_interactions([*find_interactions(searched.risk), *named])
+
 
 def minimise_risk(
     sample: ScaledSample, settings: Settings, warm_start: Solution | None = None
 ) -> ChoquetModel:
     """Return the best model. Its scale is 0 if no measure does better than a constant."""
+    if settings.interactions == "auto":
+        settings = replace(settings, interactions=sample.found_interactions)
     if settings.loss.labels:
         return _minimise(sample, settings, warm_start)
     targets, mean, deviation = standardised(sample.targets, sample.weights)
@@ -118,23 +137,29 @@ def _minimise(sample: ScaledSample, settings: Settings, start: Solution | None) 
     names_criteria = settings.constraints or not isinstance(settings.penalty, str | None)
     if 0 < len(sample.nonzero_columns) < len(sample.criteria) and not names_criteria:
         # No row says anything of the other criteria, so a solver could give them any importance.
-        model = _minimise(sample.without_zero_columns, settings, start)
+        shown, sets = sample.without_zero_columns, settings.interactions
+        parts = sets and tuple(tuple(i for i in names if i in shown.criteria) for names in sets)
+        model = _minimise(shown, replace(settings, interactions=parts), start)
         subsets, coefficients = model.measure._coefficients()
         subsets = [tuple(sample.nonzero_columns[i] for i in members) for members in subsets]
         measure = FuzzyMeasure._from_coefficients(sample.criteria, subsets, coefficients)
-        return replace(model, measure=measure)
+        return replace(model, measure=measure, interactions=None if sets is None else list(sets))
     k = sample.covering_k if isinstance(settings.k_additive, str) else settings.k_additive
-    best = _solve(sample, settings, k, start)
-    model = ChoquetModel(sample.scaler, best.measure, best.scale, best._intercepts, k, best.report)
-    model = replace(model, warm_start=best, alpha=settings.mean_alpha(float(sample.weights.sum())))
+    sets = None if settings.interactions is None else list(settings.interactions)
+    k = k if sets is None else max([1, *map(len, sets)])
+    model = ChoquetModel(sample.scaler, None, 0.0, np.empty(0), k, interactions=sets)
+    best = _solve(sample, settings, model.family, start)
+    model = replace(model, measure=best.measure, scale=best.scale, intercepts=best._intercepts)
+    alpha = settings.mean_alpha(float(sample.weights.sum()))
+    model = replace(model, report=best.report, warm_start=best, alpha=alpha)
     if model.scale and settings.relaxation is not None:
-        model = _corrected(model, sample, settings, k)
+        model = _corrected(model, sample, settings)
     if model.scale:
         return model
     # The data leave the measure open. The stand-in has equal weights, if the constraints allow.
     most_even = Problem(
         sample.criteria,
-        k_additive=k if settings.constraints else 1,
+        **(model.family if settings.constraints else {"k_additive": 1}),
         objective=MobiusPenalty(norm=2),
         constraints={
             k: c for k, c in settings.constraints.items() if k not in settings.caps_on_scale
@@ -143,11 +168,13 @@ def _minimise(sample: ScaledSample, settings: Settings, start: Solution | None) 
     return replace(model, measure=most_even.solve().measure, correction=None, warm_start=None)
 
 
-def _solve(sample: ScaledSample, settings: Settings, k: int, start: Solution | None) -> Solution:
+def _solve(
+    sample: ScaledSample, settings: Settings, family: dict[str, Any], start: Solution | None
+) -> Solution:
     alpha = settings.mean_alpha(float(sample.weights.sum()))
     problem = Problem(
         sample.criteria,
-        k_additive=k,
+        **family,
         objective=sample.risk + alpha * settings.penalty_term if alpha else sample.risk,
         constraints=settings.constraints,
         scale="free",
@@ -186,13 +213,13 @@ def _search_scale(problem: Problem, risk: Risk, alpha: float, options: dict) -> 
     return solution
 
 
-def _corrected(raw: ChoquetModel, sample: ScaledSample, settings: Settings, k: int) -> ChoquetModel:
+def _corrected(raw: ChoquetModel, sample: ScaledSample, settings: Settings) -> ChoquetModel:
     """Make the measure monotone, then minimise the same objective over scale and threshold."""
     if settings.relaxation in NORMS:
         result = project(
             raw.measure,
             norm=NORMS[settings.relaxation],
-            k_additive=k if k < len(sample.criteria) else None,
+            **raw.family,
             constraints=settings.constraints,
         )
     else:
@@ -202,6 +229,7 @@ def _corrected(raw: ChoquetModel, sample: ScaledSample, settings: Settings, k: i
     size = np.sum(np.abs(model.measure._coefficients()[1]) ** NORMS.get(settings.penalty, 1))
     alpha = settings.mean_alpha(float(sample.weights.sum())) * float(size)
     alone = replace(sample, criteria=(0,), utilities=model.integrals(sample.utilities)[:, None])
-    line = _solve(alone, replace(settings, alpha=alpha, constraints={}, relaxation=None), 1, None)
+    plain = replace(settings, alpha=alpha, constraints={}, relaxation=None)
+    line = _solve(alone, plain, {"k_additive": 1}, None)
     report = raw.report if line.report.status == "optimal" else line.report
     return replace(model, scale=line.scale, intercepts=line._intercepts, report=report)

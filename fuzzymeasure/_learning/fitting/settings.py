@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._coordinates.limits import MAX_LISTED_CRITERIA, check_size
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
+from fuzzymeasure._inputs.criteria import interaction_positions, read_interactions
 from fuzzymeasure._learning.complexity import require_coverable
 from fuzzymeasure._learning.scaling.scaler import read_scaling
 from fuzzymeasure._model.loss import Loss
@@ -20,6 +22,7 @@ from fuzzymeasure._terms.losses import read_loss
 from fuzzymeasure._terms.penalties import GroupPenalty, MobiusPenalty
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._terms.term import Capped
+from fuzzymeasure._types import Name
 
 NORMS: dict[Any, Any] = {"l1": 1, "l2": 2, "linf": "inf"}
 """By the names that `penalty` and `relaxation` give them."""
@@ -52,6 +55,8 @@ class Settings:
     relaxation: str | None
     solver: Any
     verbose: Any
+    interactions: Any = None
+    """None, "auto", or the sets as tuples of names. Unless it is None, `k_additive` is unused."""
 
     @property
     def penalty_term(self) -> MobiusPenalty | GroupPenalty:
@@ -73,8 +78,11 @@ class Settings:
         return self.alpha.weight / total_weight if isinstance(self.alpha, PerRow) else self.alpha
 
 
-def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Settings:
-    """Check the arguments of an estimator of classes (`labels`) or amounts on `count` criteria."""
+def read_settings(
+    arguments: dict[str, Any], criteria: tuple[Name, ...], *, labels: bool
+) -> Settings:
+    """Check the arguments of an estimator of classes (`labels`) or amounts on these criteria."""
+    count, interactions = len(criteria), _read_interactions(arguments["interactions"], criteria)
     loss = read_loss(given_loss := arguments.get("loss", "logistic"))
     if loss.labels != labels:
         wanted = (
@@ -97,7 +105,7 @@ def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Set
         ordinal="order" in arguments,
         scaling=arguments["scaling"],
         directions=arguments["directions"],
-        k_additive=_read_k(arguments["k_additive"], count),
+        k_additive=_read_k(arguments["k_additive"], count) if interactions is None else 1,
         penalty=penalty,
         alpha=_read_alpha(arguments["alpha"]),
         constraints=read_constraints(arguments["constraints"]),
@@ -105,6 +113,7 @@ def read_settings(arguments: dict[str, Any], count: int, *, labels: bool) -> Set
         relaxation=one_of("relaxation", arguments["relaxation"], (None, *NORMS, *METHODS)),
         solver=arguments["solver"],
         verbose=arguments["verbose"],
+        interactions=interactions,
     )
     _check_relaxation(settings, count)
     _check_caps(settings)
@@ -128,6 +137,22 @@ def _read_k(k_additive: Any, count: int) -> int | str:
     k = None if k_additive is None else whole_number("k_additive", k_additive)
     check_size(count, k)
     return min(k or count, count)
+
+
+def _read_interactions(interactions: Any, criteria: tuple[Name, ...]) -> Any:
+    if interactions is None:
+        return None
+    if isinstance(interactions, str):
+        if interactions != "auto":
+            raise InputError(
+                f"interactions must be None, 'auto' or a list of sets of criteria; got "
+                f"{interactions!r}."
+            )
+        check_size(len(criteria), 1, chosen=True)
+        return interactions
+    sets = read_interactions(interactions)
+    Family(criteria, sets=interaction_positions(sets, criteria)).coordinates()  # for its limits
+    return sets
 
 
 def _read_alpha(alpha: Any) -> float | PerRow:
@@ -166,6 +191,8 @@ def _check_relaxation(settings: Settings, count: int) -> None:
     if settings.relaxation not in NORMS:
         refusal = f"relaxation={settings.relaxation!r} cannot keep"
         exact = "use relaxation='l1', 'l2' or 'linf', which can"
+        if settings.interactions is not None:
+            raise InputError(f"{refusal} the chosen interactions. Set them to None, or {exact}.")
         if settings.k_additive != count:
             raise InputError(
                 f"{refusal} k_additive={settings.k_additive!r}. Set k_additive=None, or {exact}."
@@ -174,5 +201,5 @@ def _check_relaxation(settings: Settings, count: int) -> None:
             raise InputError(f"{refusal} the declared constraints. Drop them, or {exact}.")
         require_repairable(settings.relaxation, count)
     elif settings.k_additive != count or settings.constraints:
-        purpose = f"relaxation={settings.relaxation!r} with k_additive or constraints"
+        purpose = f"relaxation={settings.relaxation!r} with k_additive, interactions or constraints"
         require_at_most(MAX_LISTED_CRITERIA, count, purpose, "Set relaxation=None.")

@@ -68,9 +68,7 @@ def warn_of_unmet_callbacks(sample: ScaledSample, model: ChoquetModel) -> None:
     same_scores = EmpiricalRisk(
         "squared", sample.utilities, scale * model.integrals(sample.utilities)
     )
-    nearest = Problem(
-        sample.criteria, k_additive=model.k_additive, objective=same_scores, scale=scale
-    )
+    nearest = Problem(sample.criteria, **model.family, objective=same_scores, scale=scale)
     for label, callback in callbacks.items():
         try:
             missed = nearest.replace(constraints={label: callback}).solve().objective

@@ -62,7 +62,7 @@ def bootstrap(
     A copy of the estimator is fitted to all rows, for the estimates. Utilities and measure are then
     refitted on rows drawn with replacement, within each class if there are classes. The directions
     stay those of the first fit, because reversing a criterion changes what its interactions mean;
-    so do k and whatever cross-validation chose.
+    so do k, the sets that interact, and whatever cross-validation chose.
 
     Args:
         estimator: One of this package's classifiers or its regressor. It is not changed.
@@ -91,6 +91,7 @@ def bootstrap(
         fitted._settings,
         directions=fitted.directions_.tolist(),
         k_additive=fitted.k_additive_,
+        interactions=fitted.interactions_,
         verbose=False,
     )
     seeds = rng.integers(2**63, size=n_resamples if fitted.scale_ else 0)

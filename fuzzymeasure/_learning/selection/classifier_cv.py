@@ -41,6 +41,8 @@ class ChoquetClassifierCV(BinaryClassifier):
     Args:
         k_additive: The values to try, or one. "adaptive" tries 1 and, on up to 40 criteria, 2.
             While the last k cuts the loss by 1% or more, it tries the next, up to 130 coefficients.
+        interactions: "auto" or a list of sets, in place of `k_additive`; or None. "adaptive" tries
+            "auto" beside an adaptive `k_additive`. Each fold has a search of its own.
         alpha: The values to try, or one. "adaptive" tries 0.1, 0.01 and 0.001, each divided by
             the total sample weight.
         scaling: The values to try, or one. "adaptive" tries "rank", "minmax" and "learned", and
@@ -54,8 +56,8 @@ class ChoquetClassifierCV(BinaryClassifier):
 
     Attributes:
         cv_results_: One row a candidate, in the order tried: its `scaling`, `k_additive` and
-            `alpha`, and its mean held-out `loss` and `error`. Those are NaN where no measure meets
-            the constraints.
+            `alpha`, its mean held-out `loss` and `error`, which are NaN where no measure meets the
+            constraints, and its `interactions`. Where those are not None, `k_additive` is unused.
         best_params_: What was refitted, as arguments of `ChoquetClassifier`.
 
     The other fitted attributes are those of `ChoquetClassifier`.
@@ -65,6 +67,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         self,
         k_additive: Any = "adaptive",
         *,
+        interactions: Any = "adaptive",
         loss: Any = "logistic",
         penalty: Any = "l2",
         alpha: Any = "adaptive",
@@ -82,6 +85,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         verbose: bool = False,
     ) -> None:
         self.k_additive = k_additive
+        self.interactions = interactions
         self.loss = loss
         self.penalty = penalty
         self.alpha = alpha
@@ -112,12 +116,13 @@ class ChoquetClassifierCV(BinaryClassifier):
         count = len(sample.columns.names)
         first_ks = range(1, 3 if 2 <= count <= _MAX_PAIRED_CRITERIA else 2)
         scalings = _grid("scaling", self.scaling, MIXABLE)
-        ks = _grid("k_additive", self.k_additive, first_ks)
-        paths = [self._path(sample, scaling, ks) for scaling in scalings]
+        sets = None if _is_adaptive(self.interactions) else self.interactions
+        ks = _grid("k_additive", self.k_additive, first_ks) if sets is None else [1]
+        paths = [self._path(sample, scaling, ks, sets) for scaling in scalings]
         folds = make_folds(self.cv, sample, given_weights, read_generator(self.random_state))
 
         tried = self._held_out(sample, folds, paths)
-        if _is_adaptive(self.k_additive):
+        if _is_adaptive(self.k_additive) and sets is None:
             for k in range(3, count + 1):
                 too_large = coefficient_count(count, k) > _MAX_CLIMBED_COEFFICIENTS
                 newest = _least_loss(tried, (c for c in tried if c.k_additive == k - 1))
@@ -126,6 +131,8 @@ class ChoquetClassifierCV(BinaryClassifier):
                     break
                 path = self._path(sample, _best(tried).scaling, [k])
                 tried |= self._held_out(sample, folds, [path])
+            if _is_adaptive(self.interactions) and count > 2 and self.relaxation is None:
+                tried |= self._with_found_sets(sample, folds, _best(tried).scaling)
 
         best, total = _best(tried), float(sample.weights.sum())
         if _is_adaptive(self.scaling) and np.isfinite(tried[best][0]):
@@ -135,17 +142,35 @@ class ChoquetClassifierCV(BinaryClassifier):
         # If no candidate can meet the constraints, this fit is the one that says why.
         self._fit(sample, best)
         self.best_params_ = _arguments(best, total)
+        if self.interactions_ is not None:
+            self.best_params_ |= {
+                "k_additive": self.k_additive_,
+                "interactions": self.interactions_,
+            }
         self.cv_results_ = pd.DataFrame(
-            _arguments(candidate, total) | {"loss": loss, "error": error}
+            _arguments(candidate, total)
+            | {"loss": loss, "error": error, "interactions": candidate.interactions}
             for candidate, (loss, error) in tried.items()
         )
         return self
 
-    def _path(self, sample: Sample, scaling: Any, ks: Iterable[Any]) -> list[Settings]:
+    def _with_found_sets(
+        self, sample: Sample, folds: list[Fold], scaling: Any
+    ) -> dict[Settings, FloatArray]:
+        """Return the candidates of interactions="auto", unless their refit would be additive."""
+        path = self._path(sample, scaling, [1], "auto")
+        if not ScaledSample.of(sample, sample.weights, path[0]).found_interactions:
+            return {}
+        return self._held_out(sample, folds, [path])
+
+    def _path(
+        self, sample: Sample, scaling: Any, ks: Iterable[Any], sets: Any = None
+    ) -> list[Settings]:
         """Return the candidates of one scaling, each a good warm start for the next."""
         alphas = _grid("alpha", self.alpha, _ALPHAS)
+        shared = {"scaling": scaling, "interactions": sets, "verbose": False}
         return [
-            self._read_settings(sample, scaling=scaling, k_additive=k, alpha=alpha, verbose=False)
+            self._read_settings(sample, k_additive=k, alpha=alpha, **shared)
             for k in ks
             for alpha in (alphas[:1] if self.penalty is None else alphas)
         ]

@@ -10,6 +10,7 @@ from typing import cast
 
 import numpy as np
 
+from fuzzymeasure._coordinates.min_terms import is_huge
 from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
 from fuzzymeasure._dense import QUICK_SIZE
 from fuzzymeasure._model.blocks import Point
@@ -18,19 +19,20 @@ from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.newton.active_set import ActiveSet
-from fuzzymeasure._solvers.newton.approach import approach
+from fuzzymeasure._solvers.newton.many_rays import MOST_NEWTON_RAYS, quasi_newton_iterates
 from fuzzymeasure._solvers.newton.method import NewtonSolver, Subproblem, diagonal_to_add
 from fuzzymeasure._solvers.newton.nonnegative import NonnegativeProgram
-from fuzzymeasure._solvers.rounds.method import SmoothMethod
-from fuzzymeasure._solvers.side_rows import dense_side_rows
+from fuzzymeasure._solvers.rounds.method import Pace, SmoothMethod
 from fuzzymeasure._types import FloatArray, IntArray
 
 _FEW_RAYS = 64
 """So many rays are all taken at once, and SciPy's method is the quickest for them."""
 _FEWEST_NEW_RAYS = 96
 _ROUGH_STEPS, _ROUGH_PIVOT = 8, 1e-4
-_MANY_RAYS = 20_000
-"""From here, as for k = 2 on 142 criteria, a quasi-Newton method makes the start."""
+_MOST_GROWTH = 1.6
+"""Newton's method hands back once the coefficients in use have outgrown its limit by this."""
+_MANY_COEFFICIENTS = 10_000
+"""With fewer, Newton's steps are cheap enough from the start."""
 
 
 class RaySolver(NewtonSolver):
@@ -44,18 +46,34 @@ class RaySolver(NewtonSolver):
     def subproblem(self, model: Model, run: Run, start: Point) -> Subproblem:
         return _RaySubproblem(model, run)
 
+    def pace(self, model: Model) -> Pace:
+        return self._pace._replace(takes_rows=not _has_many_rays(model))
+
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
-        newton = super().smooth_method(model, run)
-        ray_count = cast(RayCoordinates, model.coordinates).slopes_of_rays(model.lassos).size
-        is_far = ray_count >= _MANY_RAYS and model.has_data and len(dense_side_rows(model)[0]) == 1
+        newton, near = super().smooth_method(model, run), False
+        if not _has_many_rays(model):
+            return newton
 
         def iterates(smooth: Model, start: Point) -> Iterator[Iterate]:
-            nonlocal is_far
-            if is_far:  # the later rounds of a kinked loss start near their optimum
-                is_far, start = False, (yield from approach(smooth, start))
-            yield from newton(smooth, start)
+            nonlocal near  # after the first, each smooth model starts near its optimum
+            while True:
+                rounds, near = quasi_newton_iterates(smooth, start, near=near), True
+                if (reached := (yield from rounds)) is None:
+                    return
+                for iterate in newton(smooth, reached):
+                    yield iterate
+                    start = iterate.point
+                    if np.count_nonzero(start.measure) > _MOST_GROWTH * MOST_NEWTON_RAYS:
+                        break
+                else:
+                    return
 
         return iterates
+
+
+def _has_many_rays(model: Model) -> bool:
+    size, rows = model.coordinates.size, sum(each.piece.row_count for each in model.all_summands)
+    return size >= _MANY_COEFFICIENTS and rows > 0 and is_huge(size, rows)
 
 
 class _RaySubproblem(Subproblem):
@@ -77,11 +95,7 @@ class _RaySubproblem(Subproblem):
         rows = self.row_multipliers[: len(self.model.rows)]
         if not self.lasso:
             return Multipliers(rows)
-        # At a pair, take the slope of |m| that makes its min and max rays equally steep.
-        slopes = self._coordinates.slopes_of_rays(self._reduced_gradient(here))
-        maxima = (slopes + self._lengths)[self._size :] - self.lassos[self._signed]
-        pulls = self.lassos.copy()
-        pulls[self._signed] = (maxima - slopes[self._signed]) / 2
+        pulls = self._coordinates.best_pulls(self._reduced_gradient(here), self.lassos)
         return Multipliers(rows, pieces=self.model.lasso_hints(pulls))
 
     def minimiser(self, here: Expansion, damping: float) -> FloatArray:

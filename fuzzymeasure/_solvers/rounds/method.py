@@ -32,6 +32,8 @@ _INNER_SHARE = 0.3
 """A round ends once its own gap is this share of what the smoothing leaves unexplained."""
 _MET = 1e-2
 """The share of the tolerance to which constraints are met."""
+_MIN_TERM_CURVATURE = 1e-2
+"""About the variance of a min-term. Their Hessian is dense, so a bound on it is far too high."""
 _ROWS = object()
 """The key of the springs that stand for the rows."""
 
@@ -95,7 +97,10 @@ class _Rounds:
             self._springs[label] = CapSpring(model.blocks, np.zeros(1), stiffness, 0.0, cap)
         if not pace.takes_rows and (rows := side_rows(model)):
             data = kinks.rounded([s for s in model.summands if not s.piece.is_penalty])
-            metric = Expansion(replace(model, summands=data), start).hessian_bound()
+            if model.coordinates.has_projection:
+                metric = Expansion(replace(model, summands=data), start).hessian_bound()
+            else:
+                metric = np.full(model.blocks.size, _MIN_TERM_CURVATURE * (_size(data) or 1.0))
             springs = RowSprings.against(model.blocks, rows, metric)
             self._springs[_ROWS] = springs.tightened(springs.prices, pace.stiffness)
         self._stretches = dict.fromkeys(self._springs, 0.0)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzymeasure._coordinates.designs import Directions
+from fuzzymeasure._coordinates.designs import Directions, dense
 from fuzzymeasure._model.blocks import Blocks, Variables
 from fuzzymeasure._model.caps import Cap
 from fuzzymeasure._model.pieces import Piece
@@ -53,7 +53,7 @@ class Springs(Piece):
 
 @dataclass(frozen=True, eq=False)
 class RowSprings(Springs):
-    """For a method that needs no Hessian, and takes no rows."""
+    """For a method that takes no rows."""
 
     rows: SideRows
 
@@ -73,6 +73,14 @@ class RowSprings(Springs):
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         return -(self._transposed @ self.pulls(scores))
+
+    def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
+        taut = np.flatnonzero(self.pulls(scores) > self.low)
+        rows = dense(self.rows.matrix[taut])
+        if directions is not None:
+            measure, others = rows[:, self.blocks.measure], rows[:, self.blocks.others]
+            rows = np.hstack([measure @ directions.matrix, others])
+        return rows.T * self.stiffness[taut] @ rows
 
     def hessian_bound(self, scores: FloatArray) -> FloatArray:
         return self._bound

@@ -1,0 +1,181 @@
+"""Rounds of a quasi-Newton method, for models with very many rays.
+
+With s rays in use, a Newton step costs s times as much as a gradient, and far from the optimum it
+mostly finds out which rays to use. L-BFGS-B on the promising rays does that more cheaply. Where s
+is too large for a Hessian, it goes on to the optimum.
+"""
+
+from collections.abc import Generator
+from itertools import count
+from typing import cast
+
+import numpy as np
+from scipy import optimize
+
+from fuzzymeasure._clock import seconds_left
+from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
+from fuzzymeasure._model.blocks import Point
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.multipliers import Hint, Multipliers
+from fuzzymeasure._solvers.base import Iterate
+from fuzzymeasure._solvers.expansion import Expansion
+from fuzzymeasure._types import FloatArray, IntArray
+
+MOST_NEWTON_RAYS = 3_500
+"""With more in use, Newton's method is no quicker, and holds gigabytes."""
+
+_ROUGH_ROUNDS, _ROUGH_STEPS, _FINE_STEPS = 25, 30, 100
+_SETTLED = 1e-3
+"""After a round that gains this share of the objective, few Newton steps are left."""
+_UNSEEN = 1e-11
+"""A smaller share of the objective is better read off the gradients than off the values."""
+_MOST_IDLE_ROUNDS = 5
+_FEWEST_NEW_RAYS = 3
+"""For each criterion."""
+_OUTSIDE = 1e6
+"""Stands for an infinite objective, from which SciPy's line search cannot step back."""
+_NUDGE = 1e-4
+
+
+def quasi_newton_iterates(
+    model: Model, start: Point, *, near: bool
+) -> Generator[Iterate, None, Point | None]:
+    """Yield a point after each round. Return the one from which Newton's method should go on."""
+    coordinates, here = cast(RayCoordinates, model.coordinates), Expansion(model, start)
+    lengths = coordinates.lengths_of_rays(model.lassos)
+    gain, least_gap, idle = np.inf, np.inf, 0
+    for done in count():
+        weights = coordinates.weights_in_use(here.point.measure)
+        used, size = np.flatnonzero(weights), abs(here.objective)
+        near = near or gain <= _SETTLED * size or done >= _ROUGH_ROUNDS
+        if near and used.size <= MOST_NEWTON_RAYS:
+            return here.point
+        here = _with_best_offsets(here) if near else here
+        yield (iterate := _iterate(here, weights))
+        idle = 0 if iterate.gap < least_gap / 2 or gain > _UNSEEN * size else idle + 1
+        least_gap = least_gap if idle else iterate.gap
+        if idle > _MOST_IDLE_ROUNDS:
+            break
+        slopes = coordinates.slopes_of_rays(here.gradient[model.blocks.measure]) + lengths
+        slopes -= 0.0 if model.free_total else slopes @ weights
+        fewest = _FEWEST_NEW_RAYS * coordinates.count
+        slopes[used] = np.inf
+        new = max(fewest, min(used.size, 2 * int(np.count_nonzero(slopes < 0))))
+        chosen = np.union1d(used, np.argpartition(slopes, min(new, slopes.size - 1))[:new])
+        own = _Round(here, chosen, lengths[chosen], by_gradients=gain <= _UNSEEN * size)
+        there, gain = own.minimiser(weights[chosen], _FINE_STEPS if near else _ROUGH_STEPS)
+        here = there if gain > 0 else here
+    return None
+
+
+def _with_best_offsets(here: Expansion) -> Expansion:
+    """Take a Newton step in the offsets alone, whose slope costs the gap most."""
+    model, offsets, none = here.model, here.model.blocks.offsets, np.empty(0, np.int64)
+    if not (size := model.blocks.offset_count):
+        return here
+
+    def moved(step: FloatArray) -> Expansion:
+        return Expansion(model, model.point(here.point.vector + model.blocks.join(offsets=step)))
+
+    slopes = here.gradient_at(none)[offsets]
+    changes = [moved(step).gradient_at(none)[offsets] - slopes for step in _NUDGE * np.eye(size)]
+    there = moved(-_NUDGE * np.linalg.lstsq(np.nan_to_num(changes), slopes)[0])
+    return there if there.objective <= here.objective + _UNSEEN * abs(here.objective) else here
+
+
+def _iterate(here: Expansion, weights: FloatArray) -> Iterate:
+    """Return the point with the better of two bounds.
+
+    A ridge's tangent can be taken elsewhere, so that it cancels what is left of the gradient. The
+    gap is then of the order of that remainder's square.
+    """
+    model, measure = here.model, here.model.blocks.measure
+    coordinates = cast(RayCoordinates, model.coordinates)
+    gradient = here.gradient[measure]
+    pulls = coordinates.best_pulls(gradient, model.lassos)
+    plain = here.iterate(Multipliers(pieces=model.lasso_hints(pulls)))
+    if not model.ridge:
+        return plain
+    slopes = gradient + pulls
+    slopes -= 0.0 if model.free_total else slopes @ here.point.measure
+    remainder = slopes - coordinates.optimal_slopes(slopes, weights)
+    moves = np.divide(remainder, model.ridges, out=np.zeros(slopes.size), where=model.ridges > 0)
+    hint = Hint(2 * here.point.measure - moves)
+    hints = model.lasso_hints(pulls)
+    hints.update((piece, hint) for piece in model.pieces if piece.ridge)
+    return min(plain, here.iterate(Multipliers(pieces=hints)), key=lambda each: each.gap)
+
+
+class _Round:
+    """The objective in the weights of some rays, and then the variables beside the measure.
+
+    All rays raise the scores together, which is by far the stiffest direction. So the offsets
+    follow the weights, and a fixed total is kept by dividing by the weights' sum.
+    """
+
+    def __init__(
+        self, here: Expansion, chosen: IntArray, lengths: FloatArray, *, by_gradients: bool
+    ) -> None:
+        self._here, self._model, self._lengths = here, here.model, lengths
+        self._by_gradients, blocks = by_gradients, here.model.blocks
+        self._rays = Rays(cast(RayCoordinates, here.model.coordinates), chosen).matrix
+        self._wanted = np.flatnonzero(abs(self._rays).sum(axis=1))
+        self._together = blocks.join(offsets=1.0)[blocks.others]
+        self._following = np.zeros(chosen.size)
+        if blocks.offset_count:
+            nudged = here.model.point(here.point.vector + blocks.join(offsets=_NUDGE))
+            change = Expansion(here.model, nudged).gradient_at(self._wanted) - here.gradient
+            if (curvature := change[blocks.offsets].sum()) > 0:
+                self._following = -(change[blocks.measure] @ self._rays) / curvature
+
+    def minimiser(self, weights: FloatArray, steps: int) -> tuple[Expansion, float]:
+        """Return the point that some steps from these weights reach, and what it gains."""
+        blocks = self._model.blocks
+        others = self._here.point.vector[blocks.others]
+        start = np.append(weights, others - self._following @ weights * self._together)
+        low, high = np.full((2, start.size), [[-np.inf], [np.inf]])
+        low[: weights.size], unknowns = 0.0, slice(start.size - blocks.unknown_count, None)
+        low[unknowns], high[unknowns] = blocks.unknown_bounds
+        first_value, first_gradient = self._value_and_gradient(start)
+
+        def rise(variables: FloatArray) -> tuple[float, FloatArray]:
+            value, gradient = self._value_and_gradient(variables)
+            if self._by_gradients and abs(value - first_value) <= _UNSEEN * abs(first_value):
+                return float((variables - start) @ (gradient + first_gradient)) / 2, gradient
+            return value - first_value, gradient
+
+        def stop_when_late(_: FloatArray) -> None:
+            if seconds_left() <= 0:
+                raise StopIteration
+
+        found = optimize.minimize(
+            rise,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(low, high),
+            callback=stop_when_late,
+            options={"maxiter": steps, "ftol": 0.0, "gtol": 0.0},
+        )
+        return self._at(found.x)[0], -rise(found.x)[0]
+
+    def _at(self, variables: FloatArray) -> tuple[Expansion, FloatArray, float]:
+        """Return the point, the rays' weights in it, and what they were divided by."""
+        weights, others = np.split(variables, [self._lengths.size])
+        total = 1.0 if self._model.free_total else weights.sum()
+        weights = weights / total
+        others = others + self._following @ weights * self._together
+        point = self._model.point(np.append(self._rays @ weights, others))
+        return Expansion(self._model, point), weights, total
+
+    def _value_and_gradient(self, variables: FloatArray) -> tuple[float, FloatArray]:
+        there, weights, total = self._at(variables)
+        value = there.smooth_value + float(self._lengths @ weights)
+        if not np.isfinite(value):
+            return _OUTSIDE * (1 + abs(self._here.objective)), np.zeros(variables.size)
+        gradient, blocks = there.gradient_at(self._wanted), self._model.blocks
+        slopes = gradient[blocks.measure] @ self._rays + self._lengths
+        slopes += gradient[blocks.offsets].sum() * self._following
+        if not self._model.free_total:
+            slopes = (slopes - slopes @ weights) / total
+        return value, np.append(slopes, gradient[blocks.others])
