@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fuzzymeasure._errors import InputError
+from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria, suggestion
+from fuzzymeasure._inputs.partitions import is_dask
 from fuzzymeasure._inputs.rounding import tied
 from fuzzymeasure._types import BoolArray, Data, FloatArray, Name
 
@@ -76,6 +77,14 @@ def read_weights(data: Data, length: int, argument: str = "sample_weight") -> Fl
     """Read one non-negative weight a row; None weighs all rows by 1."""
     if data is None:
         return read_only(np.ones(length))
+    weights = read_nonnegative(data, length, argument)
+    if not weights.any():
+        raise InputError(f"Every weight in {argument} is zero; at least one must be positive.")
+    return weights
+
+
+def read_nonnegative(data: Data, length: int, argument: str) -> FloatArray:
+    """Read weights, which may all be 0."""
     series = as_series(data, argument, length)
     # With a 0 among them, a weight such as 1 − 0.9 − 0.1 has something to be tied to.
     weights = read_only(tied(np.append(_read_numbers(series, argument), 0.0))[:-1])
@@ -85,8 +94,6 @@ def read_weights(data: Data, length: int, argument: str = "sample_weight") -> Fl
             f"{argument} is negative at row {row_label(series, row)} ({weights[row]:g}); weights "
             "must be 0 or more."
         )
-    if not weights.any():
-        raise InputError(f"Every weight in {argument} is zero; at least one must be positive.")
     return weights
 
 
@@ -94,6 +101,7 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
     """Return rows, or a lone row, as a frame that may share memory with `data`."""
     if isinstance(data, pd.DataFrame):
         return data
+    _warn_if_dask(data, argument)
     if sparse.issparse(data):
         raise InputError(f"{argument} is sparse, which is not supported; pass its .toarray().")
     if isinstance(data, pd.Series):
@@ -125,6 +133,7 @@ def has_labels(frame: pd.DataFrame) -> bool:
 
 def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series:
     """Return a vector, or a table of one column, as a series that may share memory with it."""
+    _warn_if_dask(data, argument)
     if isinstance(data, pd.DataFrame) and data.shape[1] == 1:
         data = data.iloc[:, 0]
     if not isinstance(data, pd.Series | pd.Categorical):
@@ -209,6 +218,15 @@ def read_only(array: Any) -> Any:
     """Protect an array of our own from writes, and return it."""
     array.flags.writeable = False
     return array
+
+
+def _warn_if_dask(data: Data, argument: str) -> None:
+    if is_dask(data):
+        warn(
+            f"{argument} is a Dask collection, and is loaded whole into this process. Pass "
+            f"{argument}.compute() if that is meant. Only an EmpiricalRisk whose X is one leaves "
+            "its rows on the cluster."
+        )
 
 
 def _inferred(container: Any, data: Data, **options: Any) -> Any:

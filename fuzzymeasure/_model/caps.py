@@ -1,5 +1,6 @@
 """Weighted pieces: as the summands of an objective, and as a constraint on their sum."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,12 @@ class Summand(NamedTuple):
     weight: float
     piece: Piece
     name: str
+
+
+def without_expression(summands: Iterable[Summand]) -> tuple[str, str] | None:
+    """Return why CVXPY cannot take one of these, and the way out, if there is such a one."""
+    lacking = ((p, name) for _, p, name in summands if not p.has_expression)
+    return next(((p.why_no_expression(name), p.way_to_expression) for p, name in lacking), None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._types import ClassName, Expression, FloatArray
+from fuzzymeasure._types import ClassName, Expression, FloatArray, IntArray
 
 
 class Loss(ABC):
@@ -48,8 +48,10 @@ class Loss(ABC):
     def __repr__(self) -> str:
         return f"{self.name}()"
 
-    def _require_targets(self, targets: FloatArray, weights: FloatArray) -> None:  # noqa: B027
-        """Refuse targets that it has no meaning for."""
+    def _require_targets(  # noqa: B027
+        self, targets: FloatArray, weights: FloatArray, positions: IntArray
+    ) -> None:
+        """Refuse targets that it has no meaning for. `positions` are theirs in the user's `y`."""
 
     def _best_scores(self, targets: FloatArray) -> FloatArray | None:
         """For a loss of ours: return about where each row's loss is least, unless it has labels."""

@@ -9,7 +9,7 @@ from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, positive_number
 from fuzzymeasure._model.loss import Loss
-from fuzzymeasure._types import EPSILON, Expression, FloatArray
+from fuzzymeasure._types import EPSILON, Expression, FloatArray, IntArray
 
 _SHARE_FOR_ZERO = 0.1
 """A count of 0 has no best score; this share of the mean count stands in for it."""
@@ -115,11 +115,13 @@ class Poisson(_BuiltIn):
     def expression(self, score: Expression, y: FloatArray) -> Expression:
         return cp.exp(score) - cp.multiply(y, score)
 
-    def _require_targets(self, targets: FloatArray, weights: FloatArray) -> None:
+    def _require_targets(
+        self, targets: FloatArray, weights: FloatArray, positions: IntArray
+    ) -> None:
         if targets.min() < -EPSILON * targets.max():
             raise InputError(
-                f"y is negative at position {targets.argmin()} ({targets.min():g}), but the "
-                "Poisson loss takes counts or rates. Correct it, or use another loss."
+                f"y is negative at position {positions[targets.argmin()]} ({targets.min():g}), "
+                "but the Poisson loss takes counts or rates. Correct it, or use another loss."
             )
         if not (targets[weights > 0] > 0).any():
             raise InputError("y is 0 in every row with weight; the Poisson loss needs a count.")

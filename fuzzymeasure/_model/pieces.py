@@ -48,6 +48,9 @@ class Piece(ABC):
     has_hessian = True
     """Whether `hessian` and `hessian_bound` are there too, wherever it is smooth."""
     has_expression = True
+    way_to_expression = "Give the loss a method `expression`."
+    holds_rows = True
+    """False if its rows are elsewhere, so that nothing can be asked of any one of them."""
     is_quadratic = False
     """Whether the Hessian is the same everywhere."""
     is_kinked = False
@@ -75,6 +78,9 @@ class Piece(ABC):
     @abstractmethod
     def size(self) -> float:
         """The order of magnitude by which it differs between measures."""
+
+    def why_no_expression(self, name: str) -> str:
+        return f"the loss in {name} has no method `expression`"
 
     def scores(self, vector: FloatArray) -> FloatArray:
         return vector

@@ -32,28 +32,21 @@ class RiskData(NamedTuple):
     """What the user adds to each row's score."""
 
     def extent(self) -> Extent:
-        best = self._best_scores()
+        best = self.best_scores()
         return Extent(_ends(self.sides), None if best is None else _ends([best - self.shifts]))
 
     def piece(self, blocks: Blocks) -> Fit | Call:
         """Return the risk. Unless the loss is known by its values, only CVXPY can take it."""
-        loss, sides, targets, weights, levels, row_wise, shifts = self
+        loss, _, targets, weights, _, row_wise, shifts = self
         by_values = loss._is_plain(targets) and row_wise
-        units, shift = blocks.units, 0.0
-        if (units.scale, units.centre) != (1, 0):
-            sides = [(rows - units.centre) * units.scale for rows in sides]
+        sides, levels, shift = self.placed(blocks)
         low, high = _ends(sides)
         if len(sides) > 1:
             low, high = low - high, high - low
-        elif blocks.offset_count:
-            shift = units.base
-        else:
-            shift, levels = units.scale * units.centre, None
-        shift = shift + shifts
         level = shift + (low + high) / 2 if levels is None else shift
         if not by_values:
             losses = RowLosses(loss, targets, unit_of(high - low))
-        elif (best := self._best_scores()) is None:
+        elif (best := self.best_scores()) is None:
             losses = on_rows(loss, targets, 1.0, None if is_known(loss) else level + 0 * weights)
         else:
             errors = best - (level if levels is None else shifts + weights @ (best - shifts))
@@ -65,7 +58,19 @@ class RiskData(NamedTuple):
         fit = Fit(blocks, design, losses, weights, levels, shift, (low, high))
         return fit if by_values else _as_call(loss, fit)
 
-    def _best_scores(self) -> FloatArray | None:
+    def placed(self, blocks: Blocks) -> tuple[list[FloatArray], IntArray | None, Any]:
+        """Return the rows in a model's units, the offsets that act on them, and their shift."""
+        sides, units = self.sides, blocks.units
+        if (units.scale, units.centre) != (1, 0):
+            sides = [(rows - units.centre) * units.scale for rows in sides]
+        if len(sides) > 1:
+            return sides, self.levels, self.shifts
+        if blocks.offset_count:
+            return sides, self.levels, units.base + self.shifts
+        return sides, None, units.scale * units.centre + self.shifts
+
+    def best_scores(self) -> FloatArray | None:
+        """Return about where each row's loss is least, or None if nowhere."""
         loss, targets = self.loss, self.targets
         if is_known(loss):
             return loss._best_scores(targets)

@@ -9,7 +9,7 @@ from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError, UnsupportedError
 from fuzzymeasure._model.blocks import Blocks, Variables
 from fuzzymeasure._model.callbacks import Call, Callbacks
-from fuzzymeasure._model.caps import Cap, Summand
+from fuzzymeasure._model.caps import Cap, Summand, without_expression
 from fuzzymeasure._terms.quantities import LinearSum, Quantity
 from fuzzymeasure._terms.term import One, Weighted
 from fuzzymeasure._types import Expression
@@ -72,10 +72,9 @@ def capped(sides: list[Weighted], blocks: Blocks, name: str, *, per_scale: bool)
         return Cap(
             tuple(s._replace(weight=s.weight / unit) for s in summands), bounds[0] / unit, unit
         )
-    if lacking := [s.name for s in summands if not s.piece.has_expression]:
+    if lacking := without_expression(summands):
         raise UnsupportedError(
-            f"Only CVXPY can take {name}, but the loss in {lacking[0]} has no method `expression`. "
-            "Give it one, or cap that risk by itself."
+            f"Only CVXPY can take {name}, but {lacking[0]}. {lacking[1]} Or cap that risk alone."
         )
     return Call(name, partial(_in_cvxpy, list(zip(parts, bounds, strict=True)), name, per_scale))
 

@@ -57,7 +57,7 @@ def why_unsearchable(risk: Risk) -> str | None:
     """Return why a risk has no quadratic model that the search could use, and the way out."""
     criteria = risk._criteria()
     check_size(len(criteria), 1, chosen=True)
-    if risk._is_remote:
+    if risk._remote is not None:
         return "its rows are on a Dask cluster. Search on a sample of them that fits in memory."
     model = Description(criteria, 1, risk, {}, None, None, True).model()
     if not all(piece.has_hessian and not piece.is_kinked for piece in model.pieces):

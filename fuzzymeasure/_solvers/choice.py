@@ -5,6 +5,7 @@ from typing import Any
 from fuzzymeasure._clock import OutOfTimeError, abandonable
 from fuzzymeasure._errors import InputError, NotInstalledError, SolverError, UnsupportedError
 from fuzzymeasure._inputs.criteria import list_names, suggestion
+from fuzzymeasure._model.caps import without_expression
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._solvers.base import Run, Solver
 from fuzzymeasure._solvers.cvxpy.solver import CvxpySolver, installed_solvers
@@ -90,12 +91,12 @@ def automatic_attempts(model: Model) -> list[Solver]:
     # Those that need no CVXPY are the better second opinion on it.
     last = [solver for solver in able if solver is not SPECIALISED[-1]][-1:] or able
     pieces = [piece for _, piece, _ in model.all_summands]
-    if not all(piece.has_expression for piece in pieces):
+    if lacking := without_expression(model.all_summands):
         if not able:
             reasons = "; ".join(f"{s.name!r}: {s.refusal(model)}" for s in SPECIALISED)
             raise UnsupportedError(
-                f"None of our solvers takes this problem ({reasons}). Give the loss a method "
-                "`expression`, so that CVXPY's can."
+                f"None of our solvers takes this problem ({reasons}), and CVXPY's cannot, since "
+                f"{lacking[0]}. {lacking[1]}"
             )
         return [first or able[0], *(solver for solver in last if solver is not first)]
     conic = CvxpySolver("clarabel")._attempts(model)

@@ -42,6 +42,8 @@ def split_off_share(answer: Answer) -> float:
     checked, model = answer.checked, answer.checked.model
     if answer.at_rest or not (checked.optimal and model.free_scale and math.isnan(checked.gap)):
         return 0.0
+    if not all(piece.holds_rows for piece in model.pieces):
+        return 0.0
     fits: list[Any] = [each for each in model.summands if each.piece.row_count]
     point, gain, misfits = checked.point, model.blocks.join(), []
     for weight, fit, name in fits:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered
+from fuzzymeasure._inputs.partitions import is_dask
 from fuzzymeasure._inputs.rounding import tied
 from fuzzymeasure._inputs.tables import (
     Table,
@@ -20,11 +22,13 @@ from fuzzymeasure._inputs.tables import (
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.closed_forms import is_known
-from fuzzymeasure._model.loss import Loss, first_column
+from fuzzymeasure._model.loss import Loss, first_column, gives
 from fuzzymeasure._model.pieces import Piece
+from fuzzymeasure._model.remote_fit import Block, RemoteFit, RemoteRows
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._model.units import Extent
 from fuzzymeasure._terms.losses import read_loss
+from fuzzymeasure._terms.remote_rows import read_remote
 from fuzzymeasure._terms.term import Atom
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
@@ -39,7 +43,8 @@ class Risk(Atom):
     _given_rows: int
     _counted_rows = 0.0
     """The sum of the weights as given, if they are whole numbers and so may count rows."""
-    _is_remote = False
+    _remote: RemoteRows | None = None
+    """Rows on a Dask cluster. Those that are held here then only stand in for them."""
     _shifts: Any = 0.0
     _threshold_count = 1
     _row_wise = True
@@ -103,7 +108,8 @@ class Risk(Atom):
         return self._data(criteria).extent()
 
     def _bind(self, blocks: Blocks) -> Piece | Call:
-        return self._data(blocks.coordinates.criteria).piece(blocks)
+        piece: Any = self._data(blocks.coordinates.criteria).piece(blocks)
+        return piece if self._remote is None else RemoteFit(piece, self._remote)
 
     def _needs_fixed_scale(self) -> bool:
         return False
@@ -122,7 +128,8 @@ class EmpiricalRisk(Risk):
     Args:
         loss: "squared", "absolute", "poisson", "logistic", "hinge", "squared_hinge", or a `Loss`
             such as `HuberLoss`, `QuantileLoss` or `CustomLoss`.
-        X: one row an alternative and one column a criterion, all on one common scale.
+        X: one row an alternative and one column a criterion, all on one common scale. The
+            rows of a Dask array or frame stay on its cluster, which takes a smooth loss.
         y: one target a row. Labels are 0/1, ±1 or booleans, and the larger is positive. For a
             loss of your own it may have several columns; any labels are then in the first.
         sample_weight: one non-negative weight a row; a weight of 2 equals a repeated row.
@@ -132,21 +139,46 @@ class EmpiricalRisk(Risk):
     def __init__(
         self, loss: "str | Loss", X: Data, y: Data, sample_weight: Data = None, offset: Data = None
     ) -> None:
-        loss, table = read_loss(loss), read_rows(X, "X")
+        loss = read_loss(loss)
+        if is_dask(X):
+            self._keep_remote(loss, *read_remote(loss, X, y, sample_weight, offset))
+            return
+        table = read_rows(X, "X")
         count = len(table.values)
         targets = read_columns(match_rows(y, X, "y"), "y", count).copy()
-        if targets.ndim > 1 and is_known(loss):
-            raise InputError(
-                f"y has {targets.shape[1]} columns, but the loss {loss!r} takes one. Only a loss "
-                "of your own can read several."
-            )
+        _require_readable(loss, targets)
         weights = read_weights(match_rows(sample_weight, X, "sample_weight"), count)
-        loss._require_targets(targets, weights)
+        loss._require_targets(targets, weights, np.arange(count))
         if loss.labels:
             first_column(targets)[:] = _signs(first_column(targets), weights)
         if offset is not None:
             offset = read_vector(match_rows(offset, X, "offset"), "offset", count)
         self._keep(loss, table, targets, weights, offset)
+
+    def _keep_remote(self, loss: Loss, rows: RemoteRows, few: Block) -> None:
+        _require_readable(loss, few.targets)
+        # Each target comes with the least and with the greatest of all scores.
+        each = np.repeat(np.arange(few.weights.size), 2)
+        targets, shares = few.targets[each], few.weights[each] / (2 * rows.total_weight)
+        if rows.between_labels is not None:
+            first_column(targets)[:] = np.sign(first_column(targets) - rows.between_labels)
+        table = _take(few.table, np.arange(each.size) % 2)
+        self._set(_loss=loss, _table=table, _targets=read_only(targets), _weights=read_only(shares))
+        self._set(
+            _shifts=few.shifts[each],
+            _given_rows=rows.row_count,
+            _row_wise=loss._is_row_wise(targets),
+        )
+        additive = Blocks(Family(table.names, 1).coordinates(), offset_count=1)
+        piece = self._bind(additive)
+        if isinstance(piece, Call) or (piece.is_kinked and not gives(loss, "curvature")):
+            fault = "needs CVXPY" if isinstance(piece, Call) else "has a kink"
+            smooth = '"logistic" or "squared_hinge"' if loss.labels else '"squared" or HuberLoss'
+            raise InputError(
+                f"X is a Dask collection, but the loss {loss!r} {fault}, so a solver would need "
+                f"every row at hand. Use a smooth loss, such as {smooth}, or pass X.compute()."
+            )
+        self._set(_remote=rows)
 
 
 class PairwiseRisk(Risk):
@@ -187,6 +219,14 @@ class PairwiseRisk(Risk):
         sides = [table.aligned(criteria) for table in (self._table, self._worse)]
         return RiskData(
             self._loss, sides, np.ones(self._weights.size), self._weights, None, self._row_wise
+        )
+
+
+def _require_readable(loss: Loss, targets: FloatArray) -> None:
+    if targets.ndim > 1 and is_known(loss):
+        raise InputError(
+            f"y has {targets.shape[1]} columns, but the loss {loss!r} takes one. Only a loss "
+            "of your own can read several."
         )
 
 

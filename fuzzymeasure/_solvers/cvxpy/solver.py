@@ -17,7 +17,7 @@ from fuzzymeasure._conic.options import (
 )
 from fuzzymeasure._conic.running import require_valid_options, run_solver
 from fuzzymeasure._errors import UnboundedError, UnsupportedError
-from fuzzymeasure._model.caps import Summand
+from fuzzymeasure._model.caps import Summand, without_expression
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.pieces import Linear
 from fuzzymeasure._solvers.base import Iterate, Run, Solver
@@ -50,13 +50,8 @@ def installed_solvers() -> list[str]:
 
 
 def require_expressions(model: Model) -> None:
-    if reason := _lacking_expression(model):
-        raise UnsupportedError(f"There is no CVXPY program: {reason}. Give it one.")
-
-
-def _lacking_expression(model: Model) -> str | None:
-    lacking = [name for _, piece, name in model.all_summands if not piece.has_expression]
-    return f"the loss in {lacking[0]} has no method `expression`" if lacking else None
+    if lacking := without_expression(model.all_summands):
+        raise UnsupportedError("There is no CVXPY program: {}. {}".format(*lacking))
 
 
 class CvxpySolver(Solver):
@@ -86,7 +81,8 @@ class CvxpySolver(Solver):
 
     def declines(self, model: Any) -> str | None:
         # Only compiling tells which cones a model needs.
-        return _lacking_expression(model._model)
+        lacking = without_expression(model._model.all_summands)
+        return lacking[0] if lacking else None
 
     def iterates(self, model: Any) -> Iterator[Iterate]:
         run = model._run

@@ -1,0 +1,205 @@
+"""A fit whose rows stay on a Dask cluster: each worker computes its blocks' share of every sum."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fuzzymeasure._coordinates.designs import Directions
+from fuzzymeasure._inputs.partitions import reduced
+from fuzzymeasure._inputs.tables import Table
+from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.closed_forms import is_known, on_rows
+from fuzzymeasure._model.fit import Fit
+from fuzzymeasure._model.loss import first_column
+from fuzzymeasure._model.multipliers import Hint
+from fuzzymeasure._model.pieces import Piece, Tangent
+from fuzzymeasure._model.risk import RiskData
+from fuzzymeasure._types import BoolArray, Expression, FloatArray
+
+_REMEMBERED = 8
+_OFFSET_STEPS, _LAST_STEP = 12, 1e-9
+"""Newton's step squares the error, so one this short has reached the last bit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows with weight, as a worker holds them."""
+
+    table: Table
+    targets: FloatArray
+    weights: FloatArray
+    shifts: Any
+
+
+class RemoteRows(NamedTuple):
+    """Lazy `Block`s, and what must be known of all of them to use one."""
+
+    blocks: list[Any]
+    row_count: int
+    total_weight: float
+    between_labels: float | None
+    """For a classification loss: a number between the negative and the positive label."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """What a worker does with a block: build its fit as `like` is built, and ask it something."""
+
+    like: Fit
+    total_weight: float
+    between_labels: float | None
+    ask: Callable[[Fit], Any]
+
+    def __call__(self, block: Block) -> Any:
+        like, targets, weights = self.like, block.targets, block.weights / self.total_weight
+        if self.between_labels is not None:
+            targets = targets.copy()
+            first_column(targets)[:] = np.where(first_column(targets) > self.between_labels, 1, -1)
+        losses = on_rows(like.losses.loss, targets, like.losses.unit)
+        if not is_known(losses.loss):
+            vars(losses).update(shape=like.losses.shape)
+        rows = block.table.aligned(like.blocks.coordinates.criteria)
+        levels = np.zeros(weights.size, dtype=np.int64)
+        data = RiskData(losses.loss, [rows], targets, weights, levels, True, block.shifts)
+        sides, own_levels, shift = data.placed(like.blocks)
+        design = like.blocks.coordinates.design(*sides)
+        return self.ask(Fit(like.blocks, design, losses, weights, own_levels, shift, like.span))
+
+
+class RemoteFit(Piece):
+    """Its scores are the vector itself. `like` is the fit of a few rows that span all of them."""
+
+    has_expression = holds_rows = False
+    way_to_expression = "Load them with .compute()."
+
+    def __init__(self, like: Fit, rows: RemoteRows) -> None:
+        self._like, self._rows = like, rows
+        self.blocks: Blocks = like.blocks
+        self.is_quadratic, self.reach, self.row_count = (
+            like.is_quadratic,
+            like.reach,
+            rows.row_count,
+        )
+        self.entries = like.entries // like.row_count * rows.row_count
+        self._at = lru_cache(_REMEMBERED)(self._asked_at)
+
+    def why_no_expression(self, name: str) -> str:
+        return f"the rows of {name} are on a Dask cluster"
+
+    @cached_property
+    def floor(self) -> float:
+        return float(self._asked(_floor))
+
+    @property
+    def size(self) -> float:
+        return self._like.size
+
+    def total(self, scores: FloatArray) -> float:
+        return float(self._at("total", scores.tobytes()))
+
+    def gradient(self, scores: FloatArray) -> FloatArray:
+        return self._at("gradient", scores.tobytes()).copy()
+
+    def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
+        return self._asked(partial(_at_vector, "hessian", scores, directions)).copy()
+
+    def hessian_bound(self, scores: FloatArray) -> FloatArray:
+        return self._asked(partial(_at_vector, "hessian_bound", scores))
+
+    def tangent(self, point: Point, hint: Hint | None = None) -> Tangent:
+        return self._asked(operator.methodcaller("tangent", point), _tangents_added)
+
+    def noise(self, point: Point) -> float:
+        return float(self._asked(operator.methodcaller("noise", point)))
+
+    def score_matrix(self) -> FloatArray:
+        """Return a triangle with the same singular values and directions."""
+        return self._asked(_triangle_of, _triangles_joined)
+
+    def may_fall(self, open_ended: BoolArray) -> bool:
+        return self._like.may_fall(open_ended)
+
+    def falls_with_scale(self, point: Point) -> bool | None:
+        if not self._like.losses.loss.labels:
+            return False
+        return self._asked(operator.methodcaller("falls_with_scale", point), _verdicts_joined)
+
+    def likely_offset(self) -> float:
+        return self._like.likely_offset()
+
+    def best_offsets(self) -> FloatArray | None:
+        return self._best_offsets
+
+    def expression(self, variables: Variables) -> Expression:
+        raise NotImplementedError
+
+    @cached_property
+    def _best_offsets(self) -> FloatArray | None:
+        """Newton's method takes a few passes over the rows, where a search would take dozens."""
+        if self.reach is None or self.blocks.offset_count > 1:
+            return None
+        start = self._like.best_offsets()
+        offset = self.likely_offset() if start is None else float(start[0])
+        for _ in range(_OFFSET_STEPS):
+            slope, curvature = self._asked(partial(_along_offset, offset))
+            if not (curvature > 0 and np.isfinite(slope)):
+                break
+            offset -= (step := float(np.clip(slope / curvature, -2.0, 2.0)))
+            if abs(step) <= _LAST_STEP:
+                return np.array([offset])
+        return None
+
+    def _asked_at(self, method: str, vector: bytes) -> Any:
+        return self._asked(partial(_at_vector, method, np.frombuffer(vector)))
+
+    def _asked(self, ask: Callable[[Fit], Any], combine: Callable[..., Any] | None = None) -> Any:
+        task = _Task(self._like, self._rows.total_weight, self._rows.between_labels, ask)
+        return reduced(self._rows.blocks, task.__call__, combine or _added)
+
+
+@np.errstate(all="ignore")
+def _at_vector(method: str, vector: FloatArray, *arguments: Any) -> Any:
+    *more, fit = arguments
+    return getattr(fit, method)(fit.scores(vector), *more)
+
+
+@np.errstate(all="ignore")
+def _along_offset(offset: float, fit: Fit) -> FloatArray:
+    unit = fit.blocks.units.offset
+    scores = fit.shift - unit * offset + 0 * fit.weights
+    each = [-unit * fit.losses.slopes(scores), unit**2 * fit.losses.curvatures(scores)]
+    return np.array(each) @ fit.weights
+
+
+def _floor(fit: Fit) -> float:
+    """A loss of the user's is searched for its least values, from about where they are."""
+    losses = fit.losses
+    if is_known(losses.loss):
+        return fit.floor
+    best = RiskData(losses.loss, [], losses.targets, fit.weights, None).best_scores()
+    origins = fit.shift + 0 * fit.weights if best is None else best
+    return replace(fit, losses=on_rows(losses.loss, losses.targets, losses.unit, origins)).floor
+
+
+def _added(*parts: Any) -> Any:
+    return reduce(operator.add, parts)
+
+
+def _tangents_added(*tangents: Tangent) -> Tangent:
+    return reduce(lambda total, other: total.plus(1.0, other), tangents)
+
+
+def _triangle_of(fit: Fit) -> FloatArray:
+    return _triangles_joined(fit.score_matrix())
+
+
+def _triangles_joined(*parts: FloatArray) -> FloatArray:
+    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
+
+
+def _verdicts_joined(*verdicts: bool | None) -> bool | None:
+    return False if False in verdicts else True in verdicts or None
