@@ -19,6 +19,12 @@ def subsets(items, up_to=None):
     return [subset for size in sizes for subset in combinations(items, size)]
 
 
+def parts(m, sets):
+    """The single criteria and all larger parts of the sets, in cardinality order."""
+    found = {part for members in sets for part in subsets(sorted(members)) if part}
+    return sorted(found | {(i,) for i in range(m)}, key=lambda part: (len(part), part))
+
+
 def mask(subset):
     return sum(1 << i for i in subset)
 

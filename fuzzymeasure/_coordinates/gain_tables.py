@@ -133,10 +133,12 @@ class GainTables:
 
     @cached_property
     def row_entries(self) -> int:
-        """About how many numbers `rows` holds."""
+        """How many numbers `rows` holds."""
         tables = [table for tree in self._trees.values() for table in tree]
         own = sum(1 << len(t.scope) - mask.bit_count() for t in tables for mask in t.terms)
-        passed = sum(1 << len(each.scope) for t in tables for each in (t, t.parent) if each)
+        passed = sum(
+            2 ** len(t.scope) + 2 ** len(t.parent.scope if t.parent else ()) for t in tables
+        )
         return own + passed + self._count + 4 * self._lone.shape[1]
 
     @cached_property

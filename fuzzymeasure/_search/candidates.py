@@ -25,7 +25,7 @@ def promising(mixture: Mixture, max_size: int, most: int) -> list[Pattern]:
     """Return up to `most` patterns that, one after the other, each gain enough to be tried."""
 
     def price(pattern: Pattern) -> float:
-        return _TRIAL_SHARE * mixture.chance * mixture.evidence.price(pattern)
+        return _TRIAL_SHARE * mixture.hopeful_chance * mixture.evidence.price(pattern)
 
     beam = _Beam(mixture)
     level = [Pattern((i,), side) for i in range(mixture.evidence.count) for side in (False, True)]

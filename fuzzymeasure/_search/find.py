@@ -10,7 +10,8 @@ from fuzzymeasure._errors import InputError, SizeLimitError, warn
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._search.candidates import promising
-from fuzzymeasure._search.mixture import Evidence, Mixture
+from fuzzymeasure._search.evidence import Evidence
+from fuzzymeasure._search.mixture import Mixture
 from fuzzymeasure._search.patterns import Pattern
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._types import Members, Name
@@ -70,7 +71,7 @@ def why_unsearchable(risk: Risk) -> str | None:
 
 
 def _searched(evidence: Evidence, max_size: int) -> Mixture:
-    best = evidence.mixture([], [])
+    best = Mixture.best(evidence, [], [])
     for _ in range(_MOST_ROUNDS if max_size > 1 else 0):
         # With as many weights as rows, anything fits.
         spare_rows = int(evidence.risk._row_total / 2) - int(np.count_nonzero(best.weights))
@@ -89,13 +90,15 @@ def _searched(evidence: Evidence, max_size: int) -> Mixture:
 def _with_those_that_pay(mixture: Mixture, new: list[Pattern]) -> Mixture:
     """Add the patterns that pay and are no curved utilities, and the curves that are real."""
     evidence, old = mixture.evidence, mixture.ramps
-    straight = _pruned(evidence.mixture([*mixture.patterns, *new], old, mixture))
+    straight = _pruned(Mixture.best(evidence, [*mixture.patterns, *new], old, mixture))
     doubted = {i for pattern in straight.patterns if pattern in new for i in pattern.members}
     if not (ramps := evidence.ramps(sorted(doubted - {ramp.criterion for ramp in old}))):
         return straight
-    curved = _pruned(evidence.mixture(straight.patterns, old + ramps, straight), _BESIDE_CURVES)
+    curved = _pruned(
+        Mixture.best(evidence, straight.patterns, old + ramps, straight), _BESIDE_CURVES
+    )
     if curved.patterns != straight.patterns:
-        straight = evidence.mixture(curved.patterns, old, straight)
+        straight = Mixture.best(evidence, curved.patterns, old, straight)
     return _pruned(min(straight, curved, key=lambda each: each.cost(curved.chance)))
 
 
@@ -103,15 +106,15 @@ def _pruned(mixture: Mixture, share: float = 1.0) -> Mixture:
     """Drop patterns, the weakest first, while they save less than this share of their price."""
     evidence, needed = mixture.evidence, set[Pattern]()
     while mixture.patterns:
-        chance = share * mixture.chance
-        prices = chance * np.array([evidence.price(p) for p in mixture.patterns])
+        chances = share * mixture.chances
+        prices = chances * np.array([evidence.price(p) for p in mixture.patterns])
         worth: Any = mixture.losses_without() / prices
         worth[[pattern in needed for pattern in mixture.patterns]] = np.inf
         if worth.min() > _CLEARLY:
             break
-        weakest = mixture.patterns[int(worth.argmin())]
+        weakest, chance = mixture.patterns[place := int(worth.argmin())], chances[place]
         others = [pattern for pattern in mixture.patterns if pattern != weakest]
-        smaller = evidence.mixture(others, mixture.ramps, mixture)
+        smaller = Mixture.best(evidence, others, mixture.ramps, mixture)
         if smaller.cost(chance) <= mixture.cost(chance):
             mixture = smaller
         else:

@@ -2,10 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,15 +11,12 @@ import numpy as np
 from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import Fit
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.risk import RiskData
-from fuzzymeasure._problem.description import Description
+from fuzzymeasure._search.evidence import Evidence
 from fuzzymeasure._search.patterns import Pattern, Ramp
 from fuzzymeasure._solvers.base import Run
 from fuzzymeasure._solvers.driver import drive
 from fuzzymeasure._solvers.newton.rays import RaySolver
-from fuzzymeasure._terms.risks import Risk, row_kinds
-from fuzzymeasure._terms.term import Sum
-from fuzzymeasure._types import FloatArray, Name
+from fuzzymeasure._types import FloatArray, IntArray
 
 _MOST_STEPS = 30
 """Labels that can be separated have no optimum, but after so many steps next to no loss."""
@@ -29,89 +24,13 @@ _EXACT = 1e-10
 """Errors with a smaller share of the targets' variance are rounding, and no evidence."""
 _LEAST_CURVATURE = 1e-6
 _IN_USE = 1e-10
+_SPANNED = 1e-7
 _LEAST_FREE, _LEAST_FREEDOM = 0.05, 3.0
 """A row that the mix fits by itself, or a handful of rows, can say no more than at these."""
-_RAMPS, _RAMP_PRICE = 4, 4.0
-"""So many ramps make a curve, and each must save this deviance."""
-_FEW_OBSERVATIONS = 200
-"""Fewer rows would make a pattern so cheap that noise could often pay for one."""
-
-
-class _RiskOnScores(Risk):
-    """A risk whose criteria are replaced by other columns."""
-
-    _own: RiskData
-
-    def __init__(self, risk: Risk, data: RiskData) -> None:
-        self._set(**vars(risk) | {"_threshold_count": risk._threshold_count, "_own": data})
-
-    def _data(self, criteria: tuple[Name, ...]) -> RiskData:
-        return self._own
-
-
-class Evidence:
-    """The rows of a risk, as criteria × rows in [0, 1]. A free scale makes up for that stretch."""
-
-    def __init__(self, risk: Risk, criteria: tuple[Name, ...]) -> None:
-        self.risk, self.data, self.count = risk, risk._data(criteria), len(criteria)
-        low, high = self.data.extent().rows
-        self.sides = [
-            np.ascontiguousarray((side.T - low) / (high - low or 1.0)) for side in self.data.sides
-        ]
-        self.kinds = row_kinds([column for side in self.data.sides for column in side.T])
-        """Rows that agree in every criterion are one observation, however often they are given."""
-        shares = np.bincount(self.kinds, self.data.weights)
-        self._observations = max(shares.sum() ** 2 / (shares @ shares), _FEW_OBSERVATIONS)
-
-    def price(self, pattern: Pattern) -> float:
-        """Return the deviance that a pattern must save: Chen and Chen's extended BIC (2008)."""
-        rivals = math.comb(self.count, len(pattern.members)) * (
-            4 if len(pattern.members) > 2 else 2
-        )
-        return math.log(self._observations) + 2 * math.log(rivals)
-
-    def ramps(self, criteria: Iterable[int]) -> list[Ramp]:
-        """Return the ramps between the quantiles of each criterion of three levels or more."""
-        ramps, shares = [], np.linspace(0, 1, _RAMPS + 1)
-        for criterion in criteria:
-            column = np.concatenate([side[criterion] for side in self.sides])
-            levels = np.unique(column)
-            if levels.size > _RAMPS + 1:
-                levels = np.unique(np.quantile(levels, shares, method="nearest"))
-            if levels.size > 2:
-                ramps += [Ramp(criterion, *ends) for ends in pairwise(levels.tolist())]
-        return ramps
-
-    def scores(self, patterns: Sequence[Pattern | Ramp]) -> FloatArray:
-        """Return patterns × rows. For comparisons, that is the better side less the worse."""
-        first, *others = (np.array([p.scores(side) for p in patterns]) for side in self.sides)
-        return (first - others[0] if others else first).reshape(len(patterns), self.kinds.size)
-
-    def mixture(
-        self, patterns: list[Pattern], ramps: list[Ramp], near: "Mixture | None" = None
-    ) -> "Mixture":
-        """Return the best mix, starting from another. Patterns without weight are left out."""
-        parts: list[Pattern | Ramp] = [*ramps, *patterns]
-        sides = [np.vstack([side, *(p.scores(side) for p in parts)]).T for side in self.sides]
-        risk = _RiskOnScores(self.risk, self.data._replace(sides=sides))
-        objective = Sum(((1.0, risk), *self.risk._summands()[1:]))
-        names = tuple(range(self.count + len(parts)))
-        model = Description(names, 1, objective, {}, None, None, True).model()
-        anchor, start = model.point_at(model.coordinates.uniform(), 1.0), None
-        if near is not None:
-            known = dict(
-                zip([*near.ramps, *near.patterns], near.weights[self.count :], strict=True)
-            )
-            guess = [*near.weights[: self.count], *(known.get(p, 0.0) for p in parts)]
-            start = model.point(model.blocks.join(guess, near.point.offsets))
-        run = Run(anchor, options={"max_iter": _MOST_STEPS}, warm_start=start)
-        point = drive(RaySolver(), model, run).point
-        assert point is not None
-        first = self.count + len(ramps)
-        used = point.measure[first:] > _IN_USE * point.measure.max()
-        kept = [pattern for pattern, is_used in zip(patterns, used, strict=True) if is_used]
-        weights = point.measure[np.append(np.ones(first, np.bool_), used)]
-        return Mixture(self, kept, ramps, weights, model, point)
+_RAMP_PRICE = 4.0
+"""The deviance that each ramp must save."""
+_REPEATED = 1.5
+"""With so many targets for each distinct row, their scatter shows the noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +43,33 @@ class Mixture:
     weights: FloatArray
     model: Model
     point: Point
+
+    @classmethod
+    def best(
+        cls,
+        evidence: Evidence,
+        patterns: list[Pattern],
+        ramps: list[Ramp],
+        near: "Mixture | None" = None,
+    ) -> "Mixture":
+        """Return the best mix, starting from another. Patterns without weight are left out."""
+        parts: list[Pattern | Ramp] = [*ramps, *patterns]
+        model = evidence.model(parts)
+        anchor, start = model.point_at(model.coordinates.uniform(), 1.0), None
+        if near is not None:
+            known = dict(
+                zip([*near.ramps, *near.patterns], near.weights[evidence.count :], strict=True)
+            )
+            guess = [*near.weights[: evidence.count], *(known.get(p, 0.0) for p in parts)]
+            start = model.point(model.blocks.join(guess, near.point.offsets))
+        run = Run(anchor, options={"max_iter": _MOST_STEPS}, warm_start=start)
+        point = drive(RaySolver(), model, run).point
+        assert point is not None
+        first = evidence.count + len(ramps)
+        used = point.measure[first:] > _IN_USE * point.measure.max()
+        kept = [pattern for pattern, is_used in zip(patterns, used, strict=True) if is_used]
+        weights = point.measure[np.append(np.ones(first, np.bool_), used)]
+        return cls(evidence, kept, ramps, weights, model, point)
 
     @cached_property
     def loss(self) -> float:
@@ -150,14 +96,33 @@ class Mixture:
         """The loss that a column of noise takes away on average: half a unit of deviance.
 
         It is the variance of the slopes over their curvature, which holds for any loss and weights.
-        Each row as given counts as one observation at most, which sets two floors.
         """
+        return max(self._between_kinds() / 2, self._least_chance)
+
+    @property
+    def hopeful_chance(self) -> float:
+        """What it may fall to. A few distinct rows cannot tell noise from what is unfitted."""
+        repeated = self.slopes.size >= _REPEATED * self._free.size
+        return self._least_chance if repeated else self.chance
+
+    @cached_property
+    def _least_chance(self) -> float:
+        """The same, if each row as given were an observation of its own."""
         constant = self.model.point_at(self.model.coordinates.uniform(), 0.0)
         at_first = self._dispersion(self._fit.scores(constant.vector))
         # A fit that separates the labels has no slopes left, but they were no less of a gamble.
         at_first *= 1.0 if self._fit.losses.loss.labels else _EXACT
         least = max(at_first, self._dispersion(self._scores)) / self.evidence.risk._row_total
-        return max(self._between_kinds(), least, sys.float_info.min) / 2
+        return max(least / 2, sys.float_info.min)
+
+    @cached_property
+    def chances(self) -> FloatArray:
+        """The same for each pattern, and more where it rests on the noisiest rows."""
+        lengths = np.linalg.norm(self._inverse, axis=1, keepdims=True)
+        basis = self.basis[:, self.basis.shape[1] - self._inverse.shape[1] :]
+        own = self._inverse / (lengths + (lengths == 0)) @ basis.T * (self.slopes / self.roots)
+        sums = (np.bincount(self.evidence.kinds, column) for column in own)
+        return np.maximum([np.square(each / self._free).sum() / 2 for each in sums], self.chance)
 
     def _dispersion(self, scores: FloatArray) -> float:
         weights, losses = self._fit.weights, self._fit.losses
@@ -168,7 +133,7 @@ class Mixture:
         """Return the dispersion of the distinct rows, raised for what fitting has taken from it."""
         kinds = self.evidence.kinds
         slopes, curvatures = np.bincount(kinds, self.slopes), np.bincount(kinds, self.roots**2)
-        free = np.maximum(1 - np.bincount(kinds, np.square(self.basis).sum(axis=1)), _LEAST_FREE)
+        free = self._free
         dispersion = float((slopes**2 / free).sum() / curvatures.sum())
         if self._fit.losses.loss.labels:
             return dispersion
@@ -176,6 +141,12 @@ class Mixture:
         freedom = float((curvatures @ free) ** 2 / (curvatures**2 @ free))
         exponent = self.evidence.price(Pattern((0, 1), False)) / max(freedom, _LEAST_FREEDOM)
         return dispersion * math.expm1(exponent) / exponent
+
+    @cached_property
+    def _free(self) -> FloatArray:
+        """For each distinct row, the share of its error's variance that fitting has left."""
+        leverages = np.bincount(self.evidence.kinds, np.square(self.basis).sum(axis=1))
+        return np.maximum(1 - leverages, _LEAST_FREE)
 
     @property
     def _least_curvature(self) -> float:
@@ -188,20 +159,35 @@ class Mixture:
 
     def losses_without(self) -> FloatArray:
         """Return by about how much the loss would rise without each pattern."""
-        triangle, weights = self._factors[1], self.weights[self.evidence.count + len(self.ramps) :]
-        first = triangle.shape[1] - weights.size
-        variances = np.square(np.linalg.pinv(triangle[first:, first:])).sum(axis=1)
+        weights = self.weights[self.evidence.count + len(self.ramps) :]
+        variances = np.square(self._inverse).sum(axis=1)
         return (self.model.blocks.units.scale * weights) ** 2 / (2 * variances + (variances == 0))
 
     @cached_property
-    def _factors(self) -> Any:
-        evidence = self.evidence
-        singles = (Pattern((i,), False) for i in range(evidence.count))
+    def _inverse(self) -> FloatArray:
+        """For each pattern, how its weight follows from the last columns of `basis`."""
+        _, triangle, kept = self._factors
+        own = kept[kept >= (first := self.weights.size - len(self.patterns))] - first
+        last, inverse = slice(kept.size - own.size, None), np.zeros((len(self.patterns), own.size))
+        inverse[own] = np.linalg.inv(triangle[last, last])
+        return inverse
+
+    @cached_property
+    def _factors(self) -> tuple[FloatArray, FloatArray, IntArray]:
+        """Q and R of the columns in use that add to those before, and their places in `weights`."""
+        singles = (Pattern((i,), False) for i in range(self.evidence.count))
         parts: list[Pattern | Ramp] = [*singles, *self.ramps, *self.patterns]
-        patterns = [part for part, weight in zip(parts, self.weights, strict=True) if weight > 0]
-        constant = np.ones((int(self.model.blocks.offset_count > 0), self.roots.size))
-        columns = np.vstack([constant, evidence.scores(patterns)]) * self.roots
-        return np.linalg.qr(columns.T)
+        kept = np.flatnonzero(self.weights > 0)
+        columns = self.evidence.scores([parts[place] for place in kept])
+        if self.model.blocks.offset_count:
+            kept, columns = np.append(-1, kept), np.vstack([np.ones(self.roots.size), columns])
+        columns = (columns * self.roots).T
+        while True:
+            q, r = np.linalg.qr(columns)
+            adds = np.abs(np.diag(r)) > _SPANNED * np.linalg.norm(r, axis=0)[: len(r)]
+            if adds.sum() == kept.size:
+                return q, r, kept
+            kept, columns = kept[: adds.size][adds], columns[:, : adds.size][:, adds]
 
     @property
     def _fit(self) -> Fit:

@@ -1,6 +1,7 @@
 """Reading a risk's rows where they lie on a Dask cluster, with the checks that others get."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def read_remote(
         raise InputError("X has no rows; give at least one.")
     read = dask.delayed(_read_block, pure=False)
     blocks = kept([read(start, *part) for start, part in zip(starts.tolist(), parts, strict=True)])
-    count, few = reduced(blocks, _summary, _joined)
+    counts, few = reduced(blocks, _summary, _joined)
     for place, argument in enumerate(_OTHERS, 1):
         if few.label_sums[place] == few.label_sums[0] and not few.same_labels[place]:
             raise InputError(
@@ -57,7 +58,8 @@ def read_remote(
         raise InputError(f"The weights in sample_weight add up to {total:g}; rescale them to 1.")
     loss._require_targets(few.targets, few.weights, few.positions)
     between = _between_labels(first_column(few.targets)) if loss.labels else None
-    return RemoteRows(blocks, count, total, between), few
+    with_weight = [block for block, count in zip(blocks, counts, strict=True) if count]
+    return RemoteRows(with_weight, sum(counts), total, between), few
 
 
 def _between_labels(labels: FloatArray) -> float:
@@ -109,12 +111,12 @@ def _checksum(labels: pd.Index) -> int:
     return int(pd.util.hash_pandas_object(labels).to_numpy().sum())
 
 
-def _summary(block: _Read) -> tuple[int, _Read]:
+def _summary(block: _Read) -> tuple[list[int], _Read]:
     """Return the number of rows, and some that stand for them. Their scores are the extremes."""
     count, values = block.weights.size, block.table.values
     ends = np.array([values.min(initial=np.inf), values.max(initial=-np.inf)])
     table = replace(block.table, values=np.repeat(ends[:, np.newaxis], values.shape[1], axis=1))
-    return count, _thinned(replace(block, table=table, shifts=block.shifts + np.zeros(count)))
+    return [count], _thinned(replace(block, table=table, shifts=block.shifts + np.zeros(count)))
 
 
 def _thinned(block: _Read) -> _Read:
@@ -134,7 +136,7 @@ def _thinned(block: _Read) -> _Read:
     )
 
 
-def _joined(*summaries: tuple[int, _Read]) -> tuple[int, _Read]:
+def _joined(*summaries: tuple[list[int], _Read]) -> tuple[list[int], _Read]:
     counts, blocks = zip(*summaries, strict=True)
     low, high = np.stack([block.table.values for block in blocks], axis=1)
     table = replace(blocks[0].table, values=np.array([low.min(axis=0), high.max(axis=0)]))
@@ -145,6 +147,6 @@ def _joined(*summaries: tuple[int, _Read]) -> tuple[int, _Read]:
     sums = zip(*(block.label_sums for block in blocks), strict=True)
     label_sums = tuple(None if own[0] is None else sum(own) % _HASHES for own in sums)
     same = tuple(map(all, zip(*(block.same_labels for block in blocks), strict=True)))
-    return sum(counts), _thinned(
+    return [*chain(*counts)], _thinned(
         _Read(table, targets, weights, shifts, positions, label_sums, same)
     )

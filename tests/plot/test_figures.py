@@ -144,7 +144,6 @@ def test_a_solver_without_figures_keeps_its_row():
         (lambda: fm.plot.utilities(fm.CriteriaScaler()), "Call fit first"),
         (lambda: fm.plot.solver_comparison(pd.DataFrame()), "compare_solvers"),
         (lambda: fm.plot.lattice(fm.FuzzyMeasure.random(7)), "limit is 6"),
-        (lambda: fm.plot.shapley(fm.FuzzyMeasure.random(201, k_additive=1)), "at most 200"),
     ],
 )
 def test_faults_are_named_and_leave_no_figure(draw, message):

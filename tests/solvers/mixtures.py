@@ -56,10 +56,13 @@ class Mixture:
     scale: float | str
     parts: tuple
     with_offsets: bool = False
+    interactions: list | None = None
 
     def __post_init__(self):
         self.free = self.scale == "free"
         self.subsets = brute_force.subsets(self.m, self.k)[1:]
+        if self.interactions is not None:
+            self.subsets = brute_force.parts(self.m, self.interactions)
         self.nu, self.offset = cp.Variable(len(self.subsets)), cp.Variable()
         self.gamma = cp.sum(self.nu)
         masks = np.array([brute_force.mask(t) for t in self.subsets])
@@ -82,6 +85,7 @@ class Mixture:
     def problem(self):
         return fm.Problem(
             k_additive=self.k,
+            interactions=self.interactions,
             objective=self.objective,
             constraints=self.constraints,
             scale=self.scale,

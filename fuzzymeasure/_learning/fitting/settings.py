@@ -16,6 +16,7 @@ from fuzzymeasure._learning.complexity import require_coverable
 from fuzzymeasure._learning.scaling.scaler import read_scaling
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._problem.arguments import read_constraints
+from fuzzymeasure._problem.built_in import narrowed
 from fuzzymeasure._projection.repair import METHODS, require_repairable
 from fuzzymeasure._projection.target import require_at_most
 from fuzzymeasure._terms.losses import read_loss
@@ -115,6 +116,7 @@ def read_settings(
         verbose=arguments["verbose"],
         interactions=interactions,
     )
+    _check_family(settings, criteria)
     _check_relaxation(settings, count)
     _check_caps(settings)
     return settings
@@ -135,7 +137,6 @@ def _read_k(k_additive: Any, count: int) -> int | str:
         require_coverable(count)
         return k_additive
     k = None if k_additive is None else whole_number("k_additive", k_additive)
-    check_size(count, k)
     return min(k or count, count)
 
 
@@ -150,9 +151,23 @@ def _read_interactions(interactions: Any, criteria: tuple[Name, ...]) -> Any:
             )
         check_size(len(criteria), 1, chosen=True)
         return interactions
-    sets = read_interactions(interactions)
-    Family(criteria, sets=interaction_positions(sets, criteria)).coordinates()  # for its limits
-    return sets
+    return read_interactions(interactions)
+
+
+def _check_family(settings: Settings, criteria: tuple[Name, ...]) -> None:
+    """Refuse a measure past the limits before any work is done, as its `Problem` would later."""
+    k, sets = settings.k_additive, settings.interactions
+    if isinstance(k, str) or isinstance(sets, str):
+        return
+    if sets is None and not settings.constraints:
+        check_size(len(criteria), k)
+        return
+    family = (
+        Family(criteria, k)
+        if sets is None
+        else Family(criteria, None, interaction_positions(sets, criteria))
+    )
+    narrowed(family, settings.constraints, repr, monotone=settings.relaxation is None)
 
 
 def _read_alpha(alpha: Any) -> float | PerRow:

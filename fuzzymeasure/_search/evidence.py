@@ -1,0 +1,78 @@
+"""The rows that a search looks at: the scores of patterns on them, and what a pattern costs."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.risk import RiskData
+from fuzzymeasure._problem.description import Description
+from fuzzymeasure._search.patterns import Pattern, Ramp
+from fuzzymeasure._terms.risks import Risk, row_kinds
+from fuzzymeasure._terms.term import Sum
+from fuzzymeasure._types import FloatArray, Name
+
+_RAMPS = 4
+_FEW_OBSERVATIONS = 200
+"""Fewer rows would make a pattern so cheap that noise could often pay for one."""
+
+
+class _RiskOnScores(Risk):
+    """A risk whose criteria are replaced by other columns."""
+
+    _own: RiskData
+
+    def __init__(self, risk: Risk, data: RiskData) -> None:
+        self._set(**vars(risk) | {"_threshold_count": risk._threshold_count, "_own": data})
+
+    def _data(self, criteria: tuple[Name, ...]) -> RiskData:
+        return self._own
+
+
+class Evidence:
+    """The rows of a risk, as criteria × rows in [0, 1]. A free scale makes up for that stretch."""
+
+    def __init__(self, risk: Risk, criteria: tuple[Name, ...]) -> None:
+        self.risk, self.data, self.count = risk, risk._data(criteria), len(criteria)
+        low, high = self.data.extent().rows
+        self.sides = [
+            np.ascontiguousarray((side.T - low) / (high - low or 1.0)) for side in self.data.sides
+        ]
+        self.kinds = row_kinds([column for side in self.data.sides for column in side.T])
+        """Rows that agree in every criterion are one observation, however often they are given."""
+        shares = np.bincount(self.kinds, self.data.weights)
+        self._observations = max(shares.sum() ** 2 / (shares @ shares), _FEW_OBSERVATIONS)
+
+    def price(self, pattern: Pattern) -> float:
+        """Return the deviance that a pattern must save: Chen and Chen's extended BIC (2008)."""
+        rivals = math.comb(self.count, len(pattern.members)) * (
+            4 if len(pattern.members) > 2 else 2
+        )
+        return math.log(self._observations) + 2 * math.log(rivals)
+
+    def ramps(self, criteria: Iterable[int]) -> list[Ramp]:
+        """Return the ramps between the quantiles of each criterion of three levels or more."""
+        ramps, shares = [], np.linspace(0, 1, _RAMPS + 1)
+        for criterion in criteria:
+            column = np.concatenate([side[criterion] for side in self.sides])
+            levels = np.unique(column)
+            if levels.size > _RAMPS + 1:
+                levels = np.unique(np.quantile(levels, shares, method="nearest"))
+            if levels.size > 2:
+                ramps += [Ramp(criterion, *ends) for ends in pairwise(levels.tolist())]
+        return ramps
+
+    def scores(self, patterns: Sequence[Pattern | Ramp]) -> FloatArray:
+        """Return patterns × rows. For comparisons, that is the better side less the worse."""
+        first, *others = (np.array([p.scores(side) for p in patterns]) for side in self.sides)
+        return (first - others[0] if others else first).reshape(len(patterns), self.kinds.size)
+
+    def model(self, parts: Sequence[Pattern | Ramp]) -> Model:
+        """Return the risk of an additive measure on the criteria and these, at a free scale."""
+        sides = [np.vstack([side, *(p.scores(side) for p in parts)]).T for side in self.sides]
+        risk = _RiskOnScores(self.risk, self.data._replace(sides=sides))
+        objective = Sum(((1.0, risk), *self.risk._summands()[1:]))
+        names = tuple(range(self.count + len(parts)))
+        return Description(names, 1, objective, {}, None, None, True).model()
