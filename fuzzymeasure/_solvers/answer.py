@@ -10,6 +10,7 @@ from fuzzymeasure._check.repair import violation
 from fuzzymeasure._check.verdict import Checked, at_zero_scale, valued, zero_scale
 from fuzzymeasure._clock import OutOfTimeError, abandonable, overtime, seconds_left
 from fuzzymeasure._errors import SizeLimitError, SolverError, UnboundedError
+from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.pieces import Quadratic
 from fuzzymeasure._model.rows import TYPED_ROUNDING
@@ -19,6 +20,7 @@ from fuzzymeasure._solvers.driver import Candidate, Proof, drive
 
 _CHECK_SECONDS = 0.8
 """How long after the time limit the check may go on bounding the error."""
+_LOOSE, _LAST_BITS = 0.2, 1e-8
 _SHARES = (0.0, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0)
 """How far toward a feasible point one that misses a constraint is moved, in turn."""
 
@@ -56,7 +58,7 @@ def examined(
         checked = found
         if model.free_scale and raw is not None:
             checked = at_zero_scale(found, raw, run.anchor)
-        checked = _bounded(checked, candidate)
+        checked = _bounded(checked, candidate, raw)
         missed = violation(model, raw) if raw is not None and checked.point.scale else 0.0
     unproven = candidate.wants_proof and not checked.optimal and not checked.separable
     if unproven and proof and (reference := proof(checked.point)):
@@ -70,9 +72,20 @@ def examined(
     return Answer(solver, checked, candidate.iterations, missed, timed_out, candidate.at_rest)
 
 
-def _bounded(checked: Checked, candidate: Candidate) -> Checked:
+def _bounded(checked: Checked, candidate: Candidate, raw: Point | None) -> Checked:
+    def bounded() -> Checked:
+        found, vector = checked.bounded_by(candidate.multipliers), checked.point.vector
+        loose = found.objective - max(found.floors) > _LOOSE * found.allowed_gap
+        if raw is None or not loose or checked.model.callbacks or checked.model.caps:
+            return found
+        # The multipliers fit the solver's own point. Among thousands of coefficients, the last
+        # bits that a repair changes are enough to spoil them, and any tangent gives a true bound.
+        if not 0 < np.abs(raw.vector - vector).max() <= _LAST_BITS * np.abs(vector).max():
+            return found
+        return found.bounded_by(candidate.multipliers, at=replace(checked, point=raw))
+
     try:
-        return abandonable(lambda: checked.bounded_by(candidate.multipliers), slow=False)
+        return abandonable(bounded, slow=False)
     except OutOfTimeError:
         return checked
 

@@ -20,8 +20,8 @@ from fuzzymeasure._solvers.driver import Candidate
 from tests import brute_force
 from tests.extending.own import FrankWolfe
 from tests.interactions import planted
-from tests.solvers.mixtures import Mixture
-from tests.solvers.test_mixtures import assert_reaches, assert_solves, mixtures
+from tests.solvers.mixtures import SMOOTH_TERMS, Mixture
+from tests.solvers.test_mixtures import SMOOTH_LOSSES, assert_reaches, assert_solves, mixtures
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")  # the oracle's
 OVERLAPPING = [(0, 1, 2), (1, 2, 3), (2, 4), (0, 3, 4, 5)]
@@ -45,8 +45,26 @@ def test_any_mixture_of_terms_reaches_the_plain_optimum(mixture, family, solver)
     assert_solves(replace(mixture, m=m, k=None, interactions=sets), solver)
 
 
+@given(
+    mixtures(losses=SMOOTH_LOSSES, parts=(*SMOOTH_TERMS, "rows", "unknown rows")),
+    planted.families(8),
+)
+@settings(max_examples=50)
+def test_so_does_the_interior_point_method(mixture, family):
+    m, sets = family
+    assert_solves(replace(mixture, m=m, k=None, interactions=[(0, 1, 2), *sets]), "interior_point")
+
+
+def test_auto_gives_it_many_sets_that_barely_overlap():
+    sets = [(0, *range(i, i + 4)) for i in range(1, 60, 4)]
+    problem = fm.Problem(interactions=sets, objective=squares(300, 61, sets[:4]))
+    ours = problem.solve()
+    assert ours.report.solver == "interior_point"
+    assert ours.objective == pytest.approx(problem.solve("clarabel").objective, abs=2e-8)
+
+
 @pytest.mark.parametrize("shape", [planted.fan, planted.book, planted.windmill])
-@pytest.mark.parametrize("solver", ["working_set", "clarabel", "proximal_newton"])
+@pytest.mark.parametrize("solver", ["working_set", "interior_point", "clarabel", "proximal_newton"])
 def test_a_criterion_in_many_sets_is_kept_monotone(shape, solver):
     mixture = Mixture(1, 9, None, "squared", "free", ("ridge",), False, shape(9))
     assert_reaches(mixture, solver, mixture.optimum())

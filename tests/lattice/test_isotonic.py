@@ -131,4 +131,4 @@ def test_code_is_compiled_even_where_it_cannot_be_cached():
     homeless = eval("lambda x: x + 1")  # With no source file, numba finds no place for a cache.
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(homeless, cache=True)
-    assert cuts._compiled(homeless)(1) == 2
+    assert cuts.compiled(homeless)(1) == 2

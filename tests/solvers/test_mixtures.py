@@ -118,3 +118,9 @@ def test_no_price_of_a_cap_shrinks_the_gap_below_the_error(price):
     assert error > 1e-4
     assert not checked.optimal
     assert model.objective_unit * checked.gap >= error - 1e-8 or np.isnan(checked.gap)
+
+
+@pytest.mark.parametrize("seed", [1, 4, 9])
+def test_the_interior_point_method_keeps_the_total_where_no_row_binds(seed):
+    mixture = Mixture(seed, 3, None, "squared", 1.0, ("ridge",))
+    assert_reaches(mixture, "interior_point", mixture.optimum())

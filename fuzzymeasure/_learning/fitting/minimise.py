@@ -79,7 +79,6 @@ class ScaledSample:
 
     @cached_property
     def found_interactions(self) -> tuple[tuple[Name, ...], ...]:
-        """The sets that the search finds, and those that a constraint cannot do without."""
         settings, searched = self.settings, self
         if not settings.loss.labels and settings.loss_name in _DEGREES:
             searched = replace(self, targets=standardised(self.targets, self.weights)[0])
@@ -87,8 +86,7 @@ class ScaledSample:
             loss = Logistic() if settings.loss.labels else HuberLoss()
             targets = self.targets if loss.labels else standardised(self.targets, self.weights)[0]
             searched = replace(self, settings=replace(settings, loss=loss), targets=targets)
-        named = (s for s in named_sets(settings.constraints.values()) if len(s) <= DEFAULT_MAX_SIZE)
-        return read_interactions([*find_interactions(searched.risk), *named])
+        return tuple(find_interactions(searched.risk))
 
 
 def minimise_risk(
@@ -96,7 +94,10 @@ def minimise_risk(
 ) -> ChoquetModel:
     """Return the best model. Its scale is 0 if no measure does better than a constant."""
     if settings.interactions == "auto":
-        settings = replace(settings, interactions=sample.found_interactions)
+        # A statement about a set may be impossible to meet unless that set can interact.
+        named = (s for s in named_sets(settings.constraints.values()) if len(s) <= DEFAULT_MAX_SIZE)
+        sets = read_interactions([*sample.found_interactions, *named])
+        settings = replace(settings, interactions=sets)
     if settings.loss.labels:
         return _minimise(sample, settings, warm_start)
     targets, mean, deviation = standardised(sample.targets, sample.weights)

@@ -33,6 +33,9 @@ _SHORTEST_STEP = 1e-6
 _MET = 1e-10
 _LAST_GAP = 1e-13
 _HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.05, 8
+_SPRING = 1e5
+"""An equality is so many times as stiff as the objective."""
+_REFINEMENTS = 3
 _RAISES = (1e-15, 1e-13, 1e-11, 1e-8)
 """The shares by which the diagonal is raised in turn, until rounding lets it be factored."""
 _FEWEST_CRITERIA, _BREAK_EVEN_CRITERIA = 9, 11
@@ -156,7 +159,7 @@ class _Path:
             return False
         if left <= _LOW_ENOUGH * allowed_gap(model, self._here.objective, tolerance):
             return True
-        return not self._was_whole and left <= _HALFWAY * self._first_gap
+        return not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
 
     def _multipliers(self) -> Multipliers:
         model, (on_gains, on_rows, above, below) = self._model, np.split(self._duals, self._ends)
@@ -193,7 +196,11 @@ class _Path:
     def _step(self, tolerance: float) -> bool:
         slacks, duals, here = self._slacks, self._duals, self._here
         stiffness, hessian = duals / slacks, self._hessian()
-        spring = max(stiffness.max(), np.diag(hessian).max())
+        spring, exact = _SPRING * (np.diag(hessian).max() or 1.0), None
+        if self._model.coordinates.has_projection:
+            spring = max(spring, stiffness.max())
+        else:  # in coefficients an equality is a dense row, which would then drown the Hessian
+            exact = hessian.copy()
         if (factor := self._factor(hessian, stiffness, spring)) is None:
             return False
         products = slacks * duals
@@ -205,7 +212,7 @@ class _Path:
                 duals + _longest(duals, push) * push
             )
             products = (reached / products.sum()) ** 3 * products.mean() - move * push
-        step, growth, move, push, rise = self._direction(factor, spring, products)
+        step, growth, move, push, rise = self._direction(factor, spring, products, exact)
         share = min(
             _TO_BOUNDARY * min(_longest(slacks, move, 2.0), _longest(duals, push, 2.0)), 1.0
         )
@@ -251,33 +258,41 @@ class _Path:
         return None
 
     def _direction(
-        self, factor: FloatArray, spring: float, products: FloatArray
+        self,
+        factor: FloatArray,
+        spring: float,
+        products: FloatArray,
+        hessian: FloatArray | None = None,
     ) -> tuple[FloatArray, ...]:
-        """Return the steps of the state, u, slacks, duals and prices toward these slack·dual."""
+        """Return the steps of the state, u, slacks, duals and prices toward these slack·dual.
+
+        With the `hessian`, what the factor's rounding leaves of the force is solved for again.
+        """
         vector, stiffness = self._here.point.vector, self._duals / self._slacks
         missing = self._slacks + self._offsets - self._apply(self._state, self._sizes)
         unmet = self._right_sides - self._equations @ vector
         pulls = products / self._slacks + stiffness * missing  # the duals after a step of 0
-        of_gains, of_rows, above, below = np.split(pulls, self._ends)
         _, _, stiff_above, stiff_below = np.split(stiffness, self._ends)
-        excess, lean = above + below - self._lassos, stiff_above - stiff_below
-        of_sizes, measure = np.zeros(self._model.coordinates.size), self._model.blocks.measure
-        of_sizes[self._penalised] = below - above + lean * excess / (stiff_above + stiff_below)
-        force = (
-            of_rows @ self._rows
-            + (self._prices + spring * unmet) @ self._equations
-            - self._here.gradient
-        )
-        force[measure] += self._mobius.transpose(of_sizes)
-        force = np.pad(force, (0, self._minima.size))
-        force[self._places] += of_gains @ self._gains
-        step = linalg.cho_solve((factor, False), force, check_finite=False)
-        coefficients = self._mobius.apply(step[measure])[self._penalised]
-        growth = (excess + lean * coefficients) / (stiff_above + stiff_below)
-        change = self._apply(step, growth)
-        push = pulls - stiffness * change - self._duals
-        rise = spring * (unmet - self._equations @ step[: vector.size])
-        return step, growth, change - missing, push, rise
+        lean, both = stiff_above - stiff_below, stiff_above + stiff_below
+        step, growth = np.zeros(len(factor)), np.zeros(self._lassos.size)
+        prices, measure = self._prices + spring * unmet, self._model.blocks.measure
+        for _ in range(1 if hessian is None else _REFINEMENTS):
+            of_gains, of_rows, above, below = np.split(pulls, self._ends)
+            excess, of_sizes = above + below - self._lassos, np.zeros(self._model.coordinates.size)
+            of_sizes[self._penalised] = below - above + lean * excess / both
+            force = of_rows @ self._rows + prices @ self._equations - self._here.gradient
+            force[measure] += self._mobius.transpose(of_sizes)
+            force = np.pad(force, (0, self._minima.size)) - (
+                0 if hessian is None else hessian @ step
+            )
+            force[self._places] += of_gains @ self._gains
+            more = linalg.cho_solve((factor, False), force, check_finite=False)
+            taller = (excess + lean * self._mobius.apply(more[measure])[self._penalised]) / both
+            step, growth = step + more, growth + taller
+            pulls = pulls - stiffness * self._apply(more, taller)
+            prices = prices - spring * (self._equations @ more[: vector.size])
+        move = self._apply(step, growth) - missing
+        return step, growth, move, pulls - self._duals, prices - self._prices
 
     def _apply(self, state: FloatArray, sizes: FloatArray) -> FloatArray:
         blocks = self._model.blocks
