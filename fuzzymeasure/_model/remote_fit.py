@@ -34,6 +34,11 @@ class Block:
     weights: FloatArray
     shifts: Any
 
+    def __sizeof__(self) -> int:
+        # Dask asks this before it moves a block to another worker, or spills it to disk.
+        arrays = (self.table.values, *vars(self).values())
+        return sum(getattr(array, "nbytes", 0) for array in arrays)
+
 
 class RemoteRows(NamedTuple):
     """Lazy `Block`s, and what must be known of all of them to use one."""

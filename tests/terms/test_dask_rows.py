@@ -196,6 +196,7 @@ def test_on_a_cluster_the_client_never_holds_the_rows_and_outlasts_a_worker(monk
         assert peak < whole.nbytes / 2
         holders = [worker for worker, keys in client.has_what().items() if keys]
         assert len(holders) == 2
+        assert sum(client.nbytes().values()) >= whole.nbytes  # so that Dask can manage them
         passes, reduced = [], remote_fit.reduced
 
         def losing_a_worker(*arguments):
