@@ -1,5 +1,7 @@
 """Dask arrays and frames as lists of lazy blocks of rows. Dask is imported only if one is given."""
 
+import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from itertools import pairwise
@@ -11,6 +13,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError, SolverError
 from fuzzymeasure._types import Data, IntArray
 
+_WAY_OUT = "Make the risk anew, and solve while its client is open."
 _FAN_IN = 8
 """So many results are combined at once, on the cluster, so that the client gets only one."""
 
@@ -67,20 +70,33 @@ def reduced(blocks: Sequence[Any], each: Callable[[Any], Any], combine: Callable
     while len(results) > 1:
         groups = (results[at : at + _FAN_IN] for at in range(0, len(results), _FAN_IN))
         results = [dask.delayed(combine, pure=False)(*group) for group in groups]
-    return _computed(results[0])[0]
+    return _computed(results[0], scheduler=_holder_of(blocks[0]))[0]
 
 
-def _computed(*tasks: Any) -> tuple[Any, ...]:
+def _holder_of(block: Any) -> Any:
+    """Return the client of the cluster that holds a block, or None if it is only a recipe."""
+    if (distributed := sys.modules.get("distributed")) is None:
+        return None
+    if not (futures := distributed.futures_of(block)):
+        return None
+    with contextlib.suppress(ValueError):  # no client is open
+        client = futures[0].client or distributed.get_client()
+        if client.status == "running":
+            return client
+    raise SolverError(f"The Dask client that held the rows is closed. {_WAY_OUT}")
+
+
+def _computed(*tasks: Any, scheduler: Any = None) -> tuple[Any, ...]:
     import dask
 
     try:
-        return dask.compute(*tasks)
+        return dask.compute(*tasks, scheduler=scheduler)
     except Exception as error:
         if not isinstance(error, CancelledError) and type(error).__name__ != "KilledWorker":
             raise
         raise SolverError(
-            f"The Dask cluster has lost rows that it cannot make again: {error!r}. Keep its client "
-            "open, read the rows from files rather than scatter them, and make the risk anew."
+            f"The Dask cluster has lost rows that it cannot make again: {error!r}. {_WAY_OUT} Read "
+            "them from files, rather than scatter them."
         ) from error
 
 

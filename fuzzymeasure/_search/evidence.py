@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +12,13 @@ from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._search.patterns import Pattern, Ramp
-from fuzzymeasure._terms.risks import Risk, row_kinds
+from fuzzymeasure._terms.risks import Risk, effective_count, row_kinds
 from fuzzymeasure._terms.term import Sum
 from fuzzymeasure._types import FloatArray, Name
 
 _RAMPS = 4
+_REPLICATED = 1.5
+_FEW_LEVELS = 5
 _FEW_OBSERVATIONS = 200
 """Fewer rows would make a pattern so cheap that noise could often pay for one."""
 
@@ -42,8 +46,22 @@ class Evidence:
         ]
         self.kinds = row_kinds([column for side in self.data.sides for column in side.T])
         """Rows that agree in every criterion are one observation, however often they are given."""
-        shares = np.bincount(self.kinds, self.data.weights)
-        self._observations = max(shares.sum() ** 2 / (shares @ shares), _FEW_OBSERVATIONS)
+        shares: Any = np.bincount(self.kinds, self.data.weights)
+        self._observations = max(effective_count(shares), _FEW_OBSERVATIONS)
+        self.is_replicated = risk._weights.size >= _REPLICATED * shares.size
+        """Whether equal rows come with different targets, whose scatter shows the noise."""
+
+    @cached_property
+    def most_observations(self) -> float:
+        """How many independent targets there may be. Copies of a row are none.
+
+        Only targets of few levels are equal by chance. If they come without any such repeats but
+        with whole weights, that is a table of counts.
+        """
+        risk, own = self.risk, effective_count(self.risk._weights)
+        if 2 * len(np.unique(risk._targets, axis=0)) > max(risk._weights.size, _FEW_LEVELS * 2):
+            return own
+        return max(own, risk._unmerged_count or risk._whole_total * self.is_replicated)
 
     def price(self, pattern: Pattern) -> float:
         """Return the deviance that a pattern must save: Chen and Chen's extended BIC (2008)."""

@@ -8,6 +8,7 @@ from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._coordinates.limits import check_size
 from fuzzymeasure._errors import InputError, SizeLimitError, warn
 from fuzzymeasure._inputs.arguments import whole_number
+from fuzzymeasure._model.loss import gives
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._search.candidates import promising
 from fuzzymeasure._search.evidence import Evidence
@@ -61,7 +62,8 @@ def why_unsearchable(risk: Risk) -> str | None:
     if risk._remote is not None:
         return "its rows are on a Dask cluster. Search on a sample of them that fits in memory."
     model = Description(criteria, 1, risk, {}, None, None, True).model()
-    if not all(piece.has_hessian and not piece.is_kinked for piece in model.pieces):
+    bends = gives(risk._loss, "curvature")  # however sharply, as a narrow Huber loss does
+    if not all(piece.has_hessian and (bends or not piece.is_kinked) for piece in model.pieces):
         smooth = '"logistic" or "squared_hinge"' if risk._loss.labels else '"squared" or HuberLoss'
         return (
             f"the loss must be smooth, and treat each row by itself. Search with {smooth}, and "
@@ -74,7 +76,7 @@ def _searched(evidence: Evidence, max_size: int) -> Mixture:
     best = Mixture.best(evidence, [], [])
     for _ in range(_MOST_ROUNDS if max_size > 1 else 0):
         # With as many weights as rows, anything fits.
-        spare_rows = int(evidence.risk._row_total / 2) - int(np.count_nonzero(best.weights))
+        spare_rows = int(evidence.most_observations / 2) - int(np.count_nonzero(best.weights))
         room = min(MAX_PATTERNS - len(best.patterns), _NEW_IN_A_ROUND, spare_rows)
         if room <= 0 or not (new := promising(best, max_size, room)):
             break

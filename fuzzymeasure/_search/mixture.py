@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import Fit
+from fuzzymeasure._model.loss import first_column
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._search.evidence import Evidence
 from fuzzymeasure._search.patterns import Pattern, Ramp
@@ -20,6 +21,7 @@ from fuzzymeasure._types import FloatArray, IntArray
 
 _MOST_STEPS = 30
 """Labels that can be separated have no optimum, but after so many steps next to no loss."""
+_STEPS_AT_A_SHARP_BEND = 300
 _EXACT = 1e-10
 """Errors with a smaller share of the targets' variance are rounding, and no evidence."""
 _LEAST_CURVATURE = 1e-6
@@ -29,8 +31,6 @@ _LEAST_FREE, _LEAST_FREEDOM = 0.05, 3.0
 """A row that the mix fits by itself, or a handful of rows, can say no more than at these."""
 _RAMP_PRICE = 4.0
 """The deviance that each ramp must save."""
-_REPEATED = 1.5
-"""With so many targets for each distinct row, their scatter shows the noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,8 @@ class Mixture:
             )
             guess = [*near.weights[: evidence.count], *(known.get(p, 0.0) for p in parts)]
             start = model.point(model.blocks.join(guess, near.point.offsets))
-        run = Run(anchor, options={"max_iter": _MOST_STEPS}, warm_start=start)
+        steps = _STEPS_AT_A_SHARP_BEND if model.pieces[0].is_kinked else _MOST_STEPS
+        run = Run(anchor, options={"max_iter": steps}, warm_start=start)
         point = drive(RaySolver(), model, run).point
         assert point is not None
         first = evidence.count + len(ramps)
@@ -102,18 +103,21 @@ class Mixture:
     @property
     def hopeful_chance(self) -> float:
         """What it may fall to. A few distinct rows cannot tell noise from what is unfitted."""
-        repeated = self.slopes.size >= _REPEATED * self._free.size
-        return self._least_chance if repeated else self.chance
+        return self._least_chance if self.evidence.is_replicated else self.chance
 
     @cached_property
     def _least_chance(self) -> float:
         """The same, if each row as given were an observation of its own."""
-        constant = self.model.point_at(self.model.coordinates.uniform(), 0.0)
-        at_first = self._dispersion(self._fit.scores(constant.vector))
-        # A fit that separates the labels has no slopes left, but they were no less of a gamble.
-        at_first *= 1.0 if self._fit.losses.loss.labels else _EXACT
-        least = max(at_first, self._dispersion(self._scores)) / self.evidence.risk._row_total
-        return max(least / 2, sys.float_info.min)
+        fit, count = self._fit, self.evidence.most_observations
+        constant = fit.scores(self.model.point_at(self.model.coordinates.uniform(), 0.0).vector)
+        if fit.losses.loss.labels:
+            # A fit that separates the labels has no slopes left, but they were no less of a gamble.
+            share = float(fit.weights @ (first_column(fit.losses.targets) > 0))
+            rarer = count * min(share, 1 - share) if fit.levels is not None else count
+            least = self._dispersion(constant) * self._caution(2 * rarer)
+        else:
+            least = _EXACT * abs(fit.total(constant) - fit.total(self._scores))
+        return max(max(least, self._dispersion(self._scores)) / count / 2, sys.float_info.min)
 
     @cached_property
     def chances(self) -> FloatArray:
@@ -137,10 +141,12 @@ class Mixture:
         dispersion = float((slopes**2 / free).sum() / curvatures.sum())
         if self._fit.losses.loss.labels:
             return dispersion
-        # An estimate from few rows may be low by chance. This turns a test by χ² into one by F.
-        freedom = float((curvatures @ free) ** 2 / (curvatures**2 @ free))
+        return dispersion * self._caution(float((curvatures @ free) ** 2 / (curvatures**2 @ free)))
+
+    def _caution(self, freedom: float) -> float:
+        """Return the factor that turns a test by χ² into one by F, as few rows call for."""
         exponent = self.evidence.price(Pattern((0, 1), False)) / max(freedom, _LEAST_FREEDOM)
-        return dispersion * math.expm1(exponent) / exponent
+        return math.expm1(exponent) / exponent
 
     @cached_property
     def _free(self) -> FloatArray:

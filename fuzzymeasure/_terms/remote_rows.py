@@ -12,7 +12,6 @@ from fuzzymeasure._inputs.partitions import aligned_parts, kept, reduced
 from fuzzymeasure._inputs.rounding import distinct_values
 from fuzzymeasure._inputs.tables import (
     as_frame,
-    match_rows,
     read_columns,
     read_nonnegative,
     read_table,
@@ -51,8 +50,8 @@ def read_remote(
     for place, argument in enumerate(_OTHERS, 1):
         if few.label_sums[place] == few.label_sums[0] and not few.same_labels[place]:
             raise InputError(
-                f"{argument} has the row labels of X in another order. Take both from one Dask "
-                f"frame, or pass {argument}.to_dask_array() to match them by position."
+                f"{argument} has the row labels of X in another order. Put it in the order of X, "
+                f"or pass {argument}.values to match them by position."
             )
     if not 0 < (total := float(few.weights.sum())) < np.inf:
         raise InputError(f"The weights in sample_weight add up to {total:g}; rescale them to 1.")
@@ -78,14 +77,13 @@ def _between_labels(labels: FloatArray) -> float:
 
 
 def _read_block(start: int, X: Data, *others: Data) -> _Read:
-    given = [X, *(match_rows(data, X, name) for data, name in zip(others, _OTHERS, strict=True))]
-    labels = [getattr(data, "index", None) for data in given]
+    labels = [getattr(data, "index", None) for data in (X, *others)]
     positions = pd.RangeIndex(start, start + len(X))
     if labels[0] is None:  # so that a message names the row among all of them
         X = as_frame(X, "X").set_axis(positions)
     y, weights, offset = (
         data if data is None or own is not None else _labelled(data, positions)
-        for data, own in zip(given[1:], labels[1:], strict=True)
+        for data, own in zip(others, labels[1:], strict=True)
     )
     table, count = read_table(X, "X"), len(X)
     weights = (

@@ -41,7 +41,9 @@ class Risk(Atom):
     _targets: FloatArray
     _weights: FloatArray
     _given_rows: int
-    _counted_rows = 0.0
+    _unmerged_count = 0.0
+    """If equal rows were merged: how many rows of equal weight those given were worth."""
+    _whole_total = 0.0
     """The sum of the weights as given, if they are whole numbers and so may count rows."""
     _remote: RemoteRows | None = None
     """Rows on a Dask cluster. Those that are held here then only stand in for them."""
@@ -54,11 +56,6 @@ class Risk(Atom):
     def _frees_scale(self) -> bool:
         """Whether it has a threshold at any scale, and the scale is free by default."""
         return self._loss.labels or self._loss._has_link
-
-    @property
-    def _row_total(self) -> float:
-        """The most observations that the rows can stand for."""
-        return max(self._counted_rows, self._weights.size)
 
     def _keep(
         self,
@@ -91,7 +88,9 @@ class Risk(Atom):
         self._set(_loss=loss, _targets=read_only(targets[kept]), _weights=shares)
         self._set(_given_rows=weights.size, _row_wise=row_wise)
         whole = weights.max() < 2**53 and (weights == np.round(weights)).all()
-        self._set(_counted_rows=float(weights.sum() if whole else np.count_nonzero(weights)))
+        self._set(_whole_total=float(weights.sum()) if whole else 0.0)
+        if kept.size < np.count_nonzero(weights):
+            self._set(_unmerged_count=effective_count(weights))
         return kept
 
     def _calls_back(self) -> bool:
@@ -253,6 +252,12 @@ def merge_equal_rows(columns: list[FloatArray], weights: FloatArray) -> tuple[In
     relative = np.ldexp(weights[order], -np.frexp(weights.max())[1])
     merged = np.add.reduceat(relative, np.flatnonzero(starts))
     return order[starts], read_only(merged / merged.sum())
+
+
+def effective_count(weights: FloatArray) -> float:
+    """Return how many rows of equal weight would give a mean that is as precise."""
+    shares = weights / weights.max()
+    return float(shares.sum() ** 2 / (shares @ shares))
 
 
 def row_kinds(columns: list[FloatArray]) -> IntArray:

@@ -25,6 +25,7 @@ AS_GIVEN = {"scaling": None, "directions": "increasing"}
         (fm.ChoquetRegressor(), Y),
         (fm.ChoquetRegressor(), 1e200 * Y),
         (fm.ChoquetRegressor(loss="absolute"), Y),
+        (fm.ChoquetRegressor(loss="absolute", directions="increasing"), np.append(999, Y[1:])),
         (fm.ChoquetRegressor(loss=fm.QuantileLoss(0.8)), Y),
         (fm.ChoquetClassifier(), LABELS),
         (fm.ChoquetClassifier(loss="hinge"), LABELS),

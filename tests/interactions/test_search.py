@@ -107,6 +107,36 @@ def test_a_few_distinct_rows_are_enough_if_they_come_often(name):
     assert found(name, X, X[:, :2].max(axis=1) + X[:, 2]) == [(0, 1)]
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_the_unit_of_the_weights_changes_nothing_on_few_levels(loss):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = np.floor(2 * rows(n=200, m=3, seed=seed + 50))
+        y = (
+            noisy(rng, X.mean(axis=1))
+            if loss == "squared"
+            else labels(rng, X.mean(axis=1) / 2 - 0.25)
+        )
+        for weights in (np.ones(200), np.full(200, 1000), rng.integers(500, 1500, 200)):
+            assert fm.find_interactions(Risk(loss, X, y, weights)) == []
+
+
+def test_a_table_of_counts_says_what_its_rows_would():
+    X = np.floor(2 * rows(m=3))
+    y = labels(np.random.default_rng(0), (X[:, :2].max(axis=1) + X[:, 2] - 1.2) / 4)
+    table, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    assert fm.find_interactions(Risk("logistic", table[:, :3], table[:, 3], counts)) == [(0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("delta", "factor", "outlier"), [(0.005, 1, 0), (1, 1000, 0), (0.1, 1, 999)]
+)
+def test_a_huber_loss_is_searched_however_narrow_it_is(delta, factor, outlier):
+    X, y = planted.sample()
+    y[5] += outlier
+    assert sorted(fm.find_interactions(Risk(fm.HuberLoss(delta), X, factor * y))) == SETS
+
+
 def test_sets_are_found_among_200_criteria():
     sets = [(3, 150), (7, 8, 199), (20, 60, 61, 100, 140), (0, 7, 90, 91)]
     X, y = planted.sample(1500, 200, sets)

@@ -142,6 +142,14 @@ def spoilt(array, place, value):
         (("squared", chunked(X), chunked(Y[1:])), "599 entries for 600 rows"),
         (("squared", chunked(X), chunked(X)), "y has 5 columns"),
         (("squared", chunked(X), None), "y must have one dimension"),
+        (
+            (
+                "squared",
+                dd.from_pandas(FRAME[NAMES], 1),
+                dd.from_pandas(FRAME["y"][::-1], 1, sort=False),
+            ),
+            "another order.*y.values",
+        ),
         (("squared", chunked(Y), Y), "table of rows"),
         (("squared", chunked(X)[:0], Y[:0]), "no rows"),
         (("squared", dd.from_pandas(FRAME[NAMES], 3), FRAME["y"][::-1]), "another order"),
@@ -212,3 +220,5 @@ def test_on_a_cluster_the_client_never_holds_the_rows_and_outlasts_a_worker(monk
         client.cancel(distributed.futures_of(problem.objective._remote.blocks))
         with pytest.raises(fm.SolverError, match="lost rows"):
             problem.replace(k_additive=1).solve()
+    with pytest.raises(fm.SolverError, match="client that held the rows is closed"):
+        problem.solve()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from fuzzymeasure._learning.inputs.targets import standardised
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._model.losses import HuberLoss, Logistic
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._problem.solution import Solution
@@ -31,6 +32,8 @@ from fuzzymeasure._types import FloatArray, Name
 
 _DEGREES: dict[str | None, int] = {"squared": 2, "absolute": 1}
 """The losses that see standardised targets, with the power of the unit by which each grows."""
+_HUBER_SHARE = 0.5
+"""Of the targets' interquartile range, which no outlier can stretch."""
 _SEARCHED_SCALES = np.geomspace(0.01, 1000, 11)
 _LOG_SCALE_TOLERANCE = 1e-3
 """The search for γ ends within 0.1%. The objective is flat there, so it errs by the square."""
@@ -83,8 +86,13 @@ class ScaledSample:
         if not settings.loss.labels and settings.loss_name in _DEGREES:
             searched = replace(self, targets=standardised(self.targets, self.weights)[0])
         if why_unsearchable(searched.risk):  # a smooth loss stands in for one with kinks
-            loss = Logistic() if settings.loss.labels else HuberLoss()
-            targets = self.targets if loss.labels else standardised(self.targets, self.weights)[0]
+            targets, loss = self.targets, cast(Loss, Logistic())
+            if not settings.loss.labels:
+                targets = standardised(targets, self.weights)[0]
+                middle = np.quantile(
+                    targets, [0.25, 0.75], weights=self.weights, method="inverted_cdf"
+                )
+                loss = HuberLoss(_HUBER_SHARE * float(np.ptp(middle)) or 1.0)
             searched = replace(self, settings=replace(settings, loss=loss), targets=targets)
         return tuple(find_interactions(searched.risk))
 
