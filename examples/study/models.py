@@ -11,7 +11,7 @@ import fuzzymeasure as fm
 INNER_FOLDS = 3
 
 MODELS = {
-    "best": "ChoquetClassifierCV with its defaults",
+    "best": "ChoquetClassifierCV with interactions=None",
     "cr-cv": "choquistic regression, k cross-validated",
     "cr-full": "choquistic regression, any measure",
     "cr-kstar": "choquistic regression, k* from the ε-δ rule",
@@ -40,8 +40,10 @@ def build_model(name, directions, rows):
     signs = [1 if direction == "increasing" else -1 for direction in directions]
     leaf = min(20, rows // 4)  # with its default of 20, boosting cannot split 39 rows at all
     return {
-        "best": fm.ChoquetClassifierCV(directions=directions),
-        "cr-cv": fm.ChoquetClassifierCV(alpha="auto", cv=INNER_FOLDS, **as_in_the_paper),
+        "best": fm.ChoquetClassifierCV(interactions=None, directions=directions),
+        "cr-cv": fm.ChoquetClassifierCV(
+            interactions=None, alpha="auto", cv=INNER_FOLDS, **as_in_the_paper
+        ),
         "cr-full": fm.ChoquetClassifier(None, **as_in_the_paper),
         "cr-kstar": fm.ChoquetClassifier("auto", **as_in_the_paper),
         "lr": kernel_logistic(1),

@@ -4,7 +4,8 @@ As rows they keep their duals and their place in a conflict, so a small problem 
 """
 
 import contextlib
-from collections.abc import Callable, Hashable, Mapping
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from fuzzymeasure._coordinates.base import Coordinates
@@ -13,8 +14,10 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._problem.binding import blaming
 from fuzzymeasure._terms.term import Constraint
 
-_MOST_COEFFICIENTS_AS_ROWS = 1_100
-"""Past this, a row for each coefficient costs more than all the rest of a solve."""
+_MOST_ZEROS_AS_ROWS = 1_100
+"""Past so many coefficients, a row for each costs more than all the rest of a solve."""
+_MOST_SIGNS_AS_ROWS = 2_000
+"""Up to here "working_set" takes a row for each sign, and it cannot take them built in."""
 
 
 class Narrowed(NamedTuple):
@@ -32,21 +35,32 @@ def narrowed(
     monotone: bool,
 ) -> Narrowed:
     """Return the coordinates of a family, or of as much of it as the constraints leave."""
-    narrow, labels = family, list[Hashable]()
-    for label, constraint in constraints.items():
-        with blaming(f"In the constraint {show(label)}"):
-            own = constraint._narrowed(narrow)
-        # A model without monotonicity has no rays, and so cannot keep its coefficients above 0.
-        if own is not narrow and (monotone or not own.nonnegative):
-            narrow, labels = own, [*labels, label]
-    if not labels:
+    if not any(own is not family for own, _ in _each(family, constraints, show)):
         return Narrowed(family.coordinates(), [])
-    try:
+    whole = None
+    with contextlib.suppress(SizeLimitError):
         whole = family.coordinates()
-    except SizeLimitError:
+    size = whole.size if whole else math.inf
+    # A model without monotonicity has no rays, and so cannot keep its coefficients above 0.
+    keeps_signs = monotone and size > _MOST_SIGNS_AS_ROWS
+    narrow, labels = family, list[Hashable]()
+    for own, label in _each(family, constraints, show):
+        if own is not family and (keeps_signs or not own.nonnegative):
+            narrow, labels = constraints[label]._narrowed(narrow), [*labels, label]
+    if whole is None:
         return Narrowed(narrow.coordinates(), labels)
     # Values have far sparser rows than all their coefficients would.
-    if whole.size > _MOST_COEFFICIENTS_AS_ROWS and not narrow.is_unrestricted:
+    if labels and size > _MOST_ZEROS_AS_ROWS and not narrow.is_unrestricted:
         with contextlib.suppress(SizeLimitError):
             return Narrowed(narrow.coordinates(), labels)
     return Narrowed(whole, [])
+
+
+def _each(
+    family: Family, constraints: Mapping[Hashable, Constraint], show: Callable[[Hashable], str]
+) -> Iterator[tuple[Family, Hashable]]:
+    """Yield what each constraint alone leaves of the family."""
+    for label, constraint in constraints.items():
+        with blaming(f"In the constraint {show(label)}"):
+            own = constraint._narrowed(family)
+        yield own, label

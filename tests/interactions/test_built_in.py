@@ -35,7 +35,8 @@ def test_built_in_they_give_the_optimum_that_their_rows_give(
         "constraints": [fm.Shapley(3) >= 0.1, *STRUCTURES[structure]],
     }
     as_rows = fm.Problem(**family, **arguments).solve("clarabel")
-    monkeypatch.setattr(built_in, "_MOST_COEFFICIENTS_AS_ROWS", 0)
+    monkeypatch.setattr(built_in, "_MOST_ZEROS_AS_ROWS", 0)
+    monkeypatch.setattr(built_in, "_MOST_SIGNS_AS_ROWS", 0)
     solution = fm.Problem(**family, **arguments).solve(solver)
     assert solution.objective == pytest.approx(as_rows.objective, rel=2e-6)
     assert solution.duals[0] == pytest.approx(as_rows.duals[0], abs=1e-3)
@@ -98,6 +99,12 @@ def test_a_conflict_holds_them_only_if_they_take_part(structure, statements, con
     ) as info:
         fm.Problem(40, k_additive=3, constraints=constraints).solve()
     assert info.value.conflict == conflict
+
+
+def test_the_working_set_takes_signs_for_as_long_as_it_takes_their_rows():
+    risk = fm.EmpiricalRisk("squared", *planted.sample(60, 47))
+    problem = fm.Problem(k_additive=2, objective=risk, constraints=[fm.NonnegativeMobius()])
+    assert problem.solve("working_set", time_limit=60).duals[0] > 0
 
 
 def test_an_estimator_takes_them_past_20_criteria():
