@@ -24,8 +24,6 @@ from fuzzymeasure._types import Data, FloatArray
 _ALPHAS = (PerRow(0.1), PerRow(0.01), PerRow(0.001))
 _MAX_PAIRED_CRITERIA = 40
 _MAX_CLIMBED_COEFFICIENTS = 130
-_FEWEST_SEARCHED_CRITERIA = 5
-"""On fewer, a larger k has few coefficients to spare."""
 _CLEAR_GAIN = 0.01
 """A larger k must cut the held-out loss by this share before the next, dearer one is tried."""
 _TIED_LOSSES = 1e-6
@@ -44,7 +42,7 @@ class ChoquetClassifierCV(BinaryClassifier):
         k_additive: The values to try, or one. "adaptive" tries 1 and, on up to 40 criteria, 2.
             While the last k cuts the loss by 1% or more, it tries the next, up to 130 coefficients.
         interactions: "auto" or a list of sets, in place of `k_additive`; or None. "adaptive" tries
-            "auto" beside an adaptive `k_additive`, from 5 criteria. Each fold has its own search.
+            "auto" beside an adaptive `k_additive`, from 8 criteria. Each fold has its own search.
         alpha: The values to try, or one. "adaptive" tries 0.1, 0.01 and 0.001, each divided by
             the total sample weight.
         scaling: The values to try, or one. "adaptive" tries "rank", "minmax" and "learned", and
@@ -133,7 +131,8 @@ class ChoquetClassifierCV(BinaryClassifier):
                     break
                 path = self._path(sample, _best(tried).scaling, [k])
                 tried |= self._held_out(sample, folds, [path])
-            searches = count >= _FEWEST_SEARCHED_CRITERIA and self.relaxation is None
+            # On few criteria the climb in k can reach any measure, and a search would only cost.
+            searches = 2**count > _MAX_CLIMBED_COEFFICIENTS and self.relaxation is None
             if _is_adaptive(self.interactions) and searches:
                 tried |= self._with_found_sets(sample, folds, _best(tried).scaling)
 
