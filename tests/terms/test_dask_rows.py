@@ -218,7 +218,8 @@ def test_on_a_cluster_the_client_never_holds_the_rows_and_outlasts_a_worker(monk
         assert len(passes) > 6
         assert holders[0] not in client.has_what()
         client.cancel(distributed.futures_of(problem.objective._remote.blocks))
-        with pytest.raises(fm.SolverError, match="lost rows"):
+        # Older schedulers also drop a client that cancels all it holds: the way out is the same.
+        with pytest.raises(fm.SolverError, match="Make the risk anew"):
             problem.replace(k_additive=1).solve()
     with pytest.raises(fm.SolverError, match="client that held the rows is closed"):
         problem.solve()
