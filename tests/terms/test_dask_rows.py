@@ -13,7 +13,7 @@ from fuzzymeasure._model import remote_fit
 from tests.extending.own import LogCosh
 from tests.interactions import planted
 
-distributed = pytest.importorskip("distributed")
+dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 
 SETS = [(0, 1), (2, 3, 4)]
@@ -29,13 +29,15 @@ def chunked(array, rows=200):
 
 
 def local_cluster():
-    return distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
+    # Otherwise the worker that is first to finish its imports may take every block.
+    with dask.config.set({"distributed.scheduler.work-stealing": False}):
+        return distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        )
 
 
 def assert_same(remote, local, extra=0, **arguments):
