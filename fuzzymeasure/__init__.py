@@ -21,6 +21,7 @@ from fuzzymeasure._learning.kernel import choquet_kernel
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._learning.selection.bootstrap import BootstrapIntervals, bootstrap
 from fuzzymeasure._learning.selection.classifier_cv import ChoquetClassifierCV
+from fuzzymeasure._learning.selection.regressor_cv import ChoquetRegressorCV
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.loss import Loss
@@ -72,6 +73,7 @@ __all__ = [
     "ChoquetClassifierCV",
     "ChoquetOrdinalClassifier",
     "ChoquetRegressor",
+    "ChoquetRegressorCV",
     "Constraint",
     "CriteriaScaler",
     "CustomConstraint",

@@ -8,13 +8,14 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from fuzzymeasure._coordinates.family import k_additive_coordinates
+from fuzzymeasure._learning.curves import Curve, Steps
 from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
 from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
 from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
 from fuzzymeasure._learning.fitting.settings import PerRow, Settings
-from fuzzymeasure._learning.inputs.samples import Columns
-from fuzzymeasure._learning.scaling.curves import Curve, Steps
+from fuzzymeasure._learning.inputs.columns import Columns
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
+from fuzzymeasure._learning.scaling.utility import Utility
 from fuzzymeasure._learning.selection.bootstrap import BootstrapIntervals, bootstrap
 from fuzzymeasure._learning.selection.classifier_cv import ChoquetClassifierCV
 from fuzzymeasure._model.blocks import MARGIN, Blocks, Point
@@ -33,6 +34,20 @@ class _SettingsOf100:
         # Only a fit asks whether the classes are ordinal, and it reads new settings.
         vars(self).update(state, loss_name=name if built_in else None, ordinal=False)
         self.__class__ = Settings  # type: ignore[assignment]
+
+
+class _ScalerOf100:
+    """Opens as `CriteriaScaler`. 1.0.0 kept no weights, so each knot counts once in a mean."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_curves" in state:
+            curves = zip(state.pop("_curves"), state.pop("_decreasing"), strict=True)
+            state["_fitted"] = [
+                Utility(curve, "decreasing" if falls else "increasing", curve.utilities.mean())
+                for curve, falls in curves
+            ]
+        self.__class__ = CriteriaScaler
+        self.__setstate__(state)
 
 
 class _PointOf100:
@@ -55,7 +70,7 @@ _RELEASE_1_0_0: dict[str, dict[str, Any]] = {
     "_learning.ordinal": {"ChoquetOrdinalClassifier": ChoquetOrdinalClassifier},
     "_learning.regressor": {"ChoquetRegressor": ChoquetRegressor},
     "_learning.samples": {"Columns": Columns},
-    "_learning.scaler": {"CriteriaScaler": CriteriaScaler},
+    "_learning.scaler": {"CriteriaScaler": _ScalerOf100},
     "_learning.settings": {"PerRow": PerRow, "Settings": _SettingsOf100},
     "_problem": {"_restored": _restored},
     "_solvers.solution": {"Report": Report, "Solution": Solution},

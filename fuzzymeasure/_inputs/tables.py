@@ -14,6 +14,7 @@ from scipy import sparse
 
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria, suggestion
+from fuzzymeasure._inputs.frames import columns_of, with_its_order
 from fuzzymeasure._inputs.partitions import is_dask
 from fuzzymeasure._inputs.rounding import tied
 from fuzzymeasure._types import BoolArray, Data, FloatArray, Name
@@ -26,7 +27,7 @@ class EntryTypeError(InputError, TypeError):
     """An entry is neither a number nor text. scikit-learn expects a `TypeError` for that."""
 
 
-class _NumbersAsTextError(InputError):
+class NumbersAsTextError(InputError):
     """A column is text that spells numbers, as one bad cell elsewhere in an array makes it."""
 
 
@@ -56,6 +57,11 @@ def read_table(data: Data, argument: str, criteria: Sequence[Name] | None = None
     else:
         names, chosen = tuple(criteria), match_columns(columns, criteria, argument, labelled)
     return Table(read_only(_read_columns(frame, chosen, argument)), names, argument, labelled)
+
+
+def read_with_gaps(frame: pd.DataFrame, argument: str) -> FloatArray:
+    """Read a frame as a writable array, in which a missing value is NaN."""
+    return _read_columns(frame, list(range(frame.shape[1])), argument, gaps=True)
 
 
 def read_vector(data: Data, argument: str, length: int | None = None) -> FloatArray:
@@ -111,10 +117,12 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
             one_row = all(np.ndim(entry) == 0 for entry in data.values())
             return _inferred(pd.DataFrame, [dict(data)] if one_row else dict(data))
         if hasattr(data, "columns"):  # a frame of another library
-            return _inferred(pd.DataFrame, {name: np.asarray(data[name]) for name in data.columns})
+            return _inferred(pd.DataFrame, columns_of(data, argument))
         if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping | pd.Series):
             return _inferred(pd.DataFrame, [dict(row) for row in data])
         array = _as_array(data)
+    except InputError:
+        raise
     except ValueError as error:
         fault = _uneven_row(data) or error
         raise InputError(f"{argument} is no table with rows of one length: {fault}") from error
@@ -136,6 +144,8 @@ def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series
     _warn_if_dask(data, argument)
     if isinstance(data, pd.DataFrame) and data.shape[1] == 1:
         data = data.iloc[:, 0]
+    elif not isinstance(data, pd.Series | np.ndarray | list):
+        data = with_its_order(data)
     if not isinstance(data, pd.Series | pd.Categorical):
         try:
             data = _as_array(data)
@@ -214,6 +224,18 @@ def spells_a_number(entry: Any) -> bool:
     return truth or bool(np.isfinite(float(pd.to_numeric(entry, errors="coerce"))))
 
 
+def raise_together(faults: list[InputError]) -> None:
+    """Report the faults of several columns at once, if there are any."""
+    if not faults:
+        return
+    faults = [fault for fault in faults if not isinstance(fault, NumbersAsTextError)] or faults
+    lines = [str(fault) for fault in faults[:_FAULTS_SHOWN]]
+    if len(faults) > _FAULTS_SHOWN:
+        lines.append(f"{len(faults) - _FAULTS_SHOWN} more columns have faults.")
+    wrong_type = any(isinstance(fault, EntryTypeError) for fault in faults)
+    raise (EntryTypeError if wrong_type else InputError)("\n".join(lines))
+
+
 def read_only(array: Any) -> Any:
     """Protect an array of our own from writes, and return it."""
     array.flags.writeable = False
@@ -255,31 +277,31 @@ def _as_array(data: Data) -> np.ndarray:
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _read_columns(frame: pd.DataFrame, chosen: list[int], argument: str) -> FloatArray:
+def _read_columns(
+    frame: pd.DataFrame, chosen: list[int], argument: str, gaps: bool = False
+) -> FloatArray:
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes)
     if plain and len(chosen) == frame.shape[1]:
         # Plain numbers are read at once; only a fault needs the columns one by one.
         values = frame.to_numpy(dtype=np.float64).T[chosen].T
-        if np.isfinite(values).all():
+        if not _are_refused(values, gaps).any():
             return values
     values, faults = np.empty((len(frame), len(chosen)), order="F"), []
     for place, source in enumerate(chosen):
         where = f"Column {frame.columns[source]!r} of {argument}"
         try:
-            values[:, place] = _read_numbers(frame.iloc[:, source], where)
+            values[:, place] = _read_numbers(frame.iloc[:, source], where, gaps)
         except InputError as fault:
             faults.append(fault)
-    if not faults:
-        return values
-    faults = [fault for fault in faults if not isinstance(fault, _NumbersAsTextError)] or faults
-    lines = [str(fault) for fault in faults[:_FAULTS_SHOWN]]
-    if len(faults) > _FAULTS_SHOWN:
-        lines.append(f"{len(faults) - _FAULTS_SHOWN} more columns have faults.")
-    wrong_type = any(isinstance(fault, EntryTypeError) for fault in faults)
-    raise (EntryTypeError if wrong_type else InputError)("\n".join(lines))
+    raise_together(faults)
+    return values
 
 
-def _read_numbers(column: pd.Series, where: str) -> FloatArray:
+def _are_refused(values: FloatArray, gaps: bool) -> BoolArray:
+    return np.isinf(values) if gaps else ~np.isfinite(values)
+
+
+def _read_numbers(column: pd.Series, where: str, gaps: bool = False) -> FloatArray:
     if isinstance(column.dtype, pd.CategoricalDtype):
         if not column.dtype.ordered:
             raise InputError(
@@ -298,8 +320,8 @@ def _read_numbers(column: pd.Series, where: str) -> FloatArray:
             f"{where} holds a number too large for a float at row {row_label(column, row)}. "
             "Rescale it."
         ) from error
-    if not np.isfinite(values).all():
-        row = int(np.argmin(np.isfinite(values)))
+    if (refused := _are_refused(values, gaps)).any():
+        row = int(np.argmax(refused))
         fault = "a missing value (NaN)" if np.isnan(values[row]) else "an infinite value (inf)"
         raise InputError(
             f"{where} has {fault} at row {row_label(column, row)}. Replace it, or drop it."
@@ -317,7 +339,7 @@ def _require_numbers(column: pd.Series, where: str) -> None:
     row = rows[0] if culprit is None else culprit
     cell = f"at row {row_label(column, row)}: {entries[row]!r}"
     if culprit is None:
-        raise _NumbersAsTextError(f"{where} holds text {cell}. Convert it to numbers.")
+        raise NumbersAsTextError(f"{where} holds text {cell}. Convert it to numbers.")
     if isinstance(entries[row], str):
         raise InputError(f"{where} holds text {cell}. Make it a number, or drop it.")
     raise EntryTypeError(

@@ -11,7 +11,7 @@ from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
-from fuzzymeasure._measures.integrals import choquet, choquet_shares
+from fuzzymeasure._measures.integrals import choquet, choquet_shares, choquet_slopes
 from fuzzymeasure._problem.solution import Report, Solution
 from fuzzymeasure._types import FloatArray, Name
 
@@ -69,6 +69,10 @@ class ChoquetModel:
     def scores(self, utilities: FloatArray) -> FloatArray:
         """Return one score for each row and each intercept."""
         return self.scale * self.integrals(utilities)[:, np.newaxis] + self.intercepts
+
+    def slopes(self, utilities: FloatArray) -> FloatArray:
+        """Return the slope of C(u) in each utility, for each row u."""
+        return choquet_slopes(self.measure._storage, utilities)
 
     def contributions(self, utilities: FloatArray) -> FloatArray:
         """Return each criterion's part of scale·C(u), for each row u."""

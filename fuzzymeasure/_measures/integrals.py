@@ -11,6 +11,7 @@ _CHUNK_ENTRIES = 1 << 16
 """The size of a working array: small enough for the processor's cache."""
 _SHARED_ENTRIES = 1 << 18
 """The same for `choquet_shares`, whose matrix product gains from more rows at once."""
+_TIE = 1e-9
 
 
 def choquet(function: Storage, rows: FloatArray) -> FloatArray:
@@ -31,6 +32,26 @@ def choquet_shares(function: Storage, rows: FloatArray) -> FloatArray:
         for start in range(0, len(rows), step):
             chunk = slice(start, start + step)
             result[chunk] += rows[chunk][:, block.members].min(axis=2) @ shares
+    return result
+
+
+def choquet_slopes(function: Storage, rows: FloatArray) -> FloatArray:
+    """Return the slope of C(x) in each x_i, so that C(x) = Σ_i slope_i·x_i.
+
+    Each m(T) goes to the least x_i in T, and in equal parts to those that tie for it.
+    """
+    result = np.zeros(rows.shape)
+    for block in (block for block in function.sparse().blocks if block.size):
+        slopes = np.zeros((block.members.size, function.count))
+        slopes[np.arange(block.members.size), block.members.ravel()] = np.repeat(
+            block.coefficients, block.size
+        )
+        step = max(1, _SHARED_ENTRIES // block.members.size)
+        for start in range(0, len(rows), step):
+            entries = rows[start : start + step][:, block.members]
+            least = entries <= entries.min(axis=2, keepdims=True) + _TIE
+            parts = least / least.sum(axis=2, keepdims=True)
+            result[start : start + step] += parts.reshape(len(parts), -1) @ slopes
     return result
 
 

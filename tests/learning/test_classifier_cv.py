@@ -32,12 +32,13 @@ def test_the_result_is_the_best_candidate_fitted_to_all_rows():
 
 def test_scalings_are_mixed_unless_one_clearly_wins():
     close = fm.ChoquetClassifierCV(2, alpha="auto").fit(X, Y)
-    shares, losses = close.best_params_["scaling"], close.cv_results_.set_index("scaling").loss
+    shares, losses = close.best_params_["scaling"], close.cv_results_.groupby("scaling").loss.min()
     expected = np.exp(-150 * losses / 3)
-    assert shares == pytest.approx(dict(expected / expected.sum()), abs=0.005)
+    expected = (expected / expected.sum()).round(2)
+    assert shares == dict(expected[expected > 0])
     plain = fm.ChoquetClassifier(**close.best_params_).fit(X, Y)
     np.testing.assert_allclose(close.predict_proba(X), plain.predict_proba(X))
-    assert f"{shares['rank']:.2f} rank + " in close.summary()
+    assert f" + {shares['smooth']:.2f} smooth" in close.summary()
 
     clear = fm.ChoquetClassifierCV(2, alpha="auto").fit(np.exp(50 * X), Y)
     assert "minmax" not in clear.best_params_["scaling"]

@@ -122,7 +122,7 @@ def test_categories_of_new_rows_are_matched_by_label():
     model = fm.ChoquetClassifier().fit(rows, Y)
     assert_same_fit("logistic", model, rows.astype({"safety": str}))
     assert_same_fit("logistic", model, rows.astype({"safety": str}).astype({"safety": "category"}))
-    with pytest.raises(fm.InputError, match="'safety' of X holds 'nine' at row 0"):
+    with pytest.warns(fm.FuzzyMeasureWarning, match="'safety' of X holds 'nine', .* at row 0"):
         model.predict(rows.assign(safety="nine"))
 
 
@@ -154,10 +154,8 @@ def test_the_callers_data_are_not_changed():
 @pytest.mark.parametrize(
     ("fit", "message"),
     [
-        ({"X": X.assign(safety=X.safety.mask(X.index == 4))}, "'safety' .* missing .* row 4"),
         ({"X": X.assign(safety=np.inf)}, "'safety' .* infinite"),
-        ({"X": X.assign(safety="high")}, "'safety' .* text"),
-        ({"X": X.astype({"safety": "category"})}, "'safety' .* unordered"),
+        ({"X": X.assign(safety="0.5")}, "'safety' .* text"),
         ({"X": X.set_axis(list("aab"), axis=1)}, "'a' appears more than once"),
         ({"X": X.iloc[:0], "y": []}, "0 sample"),
         ({"X": X.safety}, "to_frame"),

@@ -10,13 +10,14 @@ from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.tables import match_rows, read_weights
 from fuzzymeasure._learning.estimators.summary import summarise
 from fuzzymeasure._learning.fitting import statements
-from fuzzymeasure._learning.fitting.minimise import ScaledSample, minimise_risk
+from fuzzymeasure._learning.fitting.minimise import fit_in_turn, scalings_of
 from fuzzymeasure._learning.fitting.settings import Settings, read_settings
 from fuzzymeasure._learning.inputs.classes import known_places, recoding_hint
 from fuzzymeasure._learning.inputs.samples import Sample, read_training_rows
 from fuzzymeasure._learning.inputs.targets import read_target
 from fuzzymeasure._learning.lifecycle import Refittable
 from fuzzymeasure._learning.model import ChoquetModel
+from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._types import Data, FloatArray
 
 _CONSTRAINTS_ADVICE = (
@@ -46,13 +47,18 @@ class ChoquetEstimator(Refittable):
     """
 
     _advice = "Check the directions."
-    interactions: Any = None  # for the pickles of 1.0.0, which had no such argument
+    # For the pickles of 1.0.0, which had no such arguments:
+    interactions: Any = None
+    interaction_cost: Any = 1.0
+    bounds: Any = None
+    refits: Any = 0
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the utilities and the measure. If that fails, the estimator stays as it was.
 
         Args:
-            X: One row an alternative and one column a criterion: numbers or ordered categories.
+            X: One row an alternative and one column a criterion: numbers, text or categories,
+                with or without missing values.
             y: One target a row.
             sample_weight: One non-negative weight a row; a weight of 2 equals a repeated row.
         """
@@ -87,6 +93,11 @@ class ChoquetEstimator(Refittable):
     def directions_(self) -> pd.Series:
         return self.scaler_.directions_
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _with_targets(self, sample: Sample, target: pd.Series) -> Sample:
         raise NotImplementedError
 
@@ -106,18 +117,13 @@ class ChoquetEstimator(Refittable):
         statements.require_utilities(settings.constraints, sample.columns.names)
         return settings
 
-    def _fit(self, sample: Sample, settings: Settings) -> Self:
-        scaled = ScaledSample.of(sample, sample.weights, settings)
+    def _fit(self, sample: Sample, settings: Settings, scalings: Scalings | None = None) -> Self:
+        scalings = scalings or scalings_of(sample.weighted(sample.weights), settings)
+        scaled, model = fit_in_turn(scalings, settings)
         statements.warn_of_raw_rows(sample.values, scaled)
-        model = minimise_risk(scaled, settings)
         if model.scale and (settings.relaxation is not None or not is_classifier(self)):
             statements.warn_of_unmet_callbacks(scaled, model)
-        self.scaler_, self.measure_, self.scale_ = model.scaler, model.measure, model.scale
-        self.intercept_: Any = model.intercepts if settings.ordinal else model.intercepts.item()
-        self.k_additive_, self.correction_ = model.k_additive, model.correction
-        self.alpha_, self.interactions_ = model.alpha, model.interactions
-        self.report_, self._settings = model.report, settings
-        sample.columns.describe(self)
+        self._adopt(model, settings)
         if not model.scale:
             warn(
                 "The best scale is 0: the target does not rise with the criteria, so the model "
@@ -126,6 +132,15 @@ class ChoquetEstimator(Refittable):
                 f"{recoding_hint(self.classes_) if is_classifier(self) else ''}"
             )
         return self
+
+    def _adopt(self, model: ChoquetModel, settings: Settings) -> None:
+        """Set the fitted attributes that state this model."""
+        self.scaler_, self.measure_, self.scale_ = model.scaler, model.measure, model.scale
+        self.intercept_: Any = model.intercepts if settings.ordinal else model.intercepts.item()
+        self.k_additive_, self.correction_ = model.k_additive, model.correction
+        self.alpha_, self.interactions_ = model.alpha, model.interactions
+        self.report_, self._settings = model.report, settings
+        model.scaler._columns.describe(self)
 
     def _scores(self, X: Data) -> FloatArray:
         """Return one score for each row of `X` and each threshold."""

@@ -80,8 +80,13 @@ class ChoquetClassifier(BinaryClassifier):
             None, or "paper" for Σ|m(T)| with β in [0, 1], the objective of Fallah Tehrani et al.
             (2012).
         alpha: The penalty's weight against the mean loss; "auto" is 0.01 / total sample weight.
+        interaction_cost: With "l2" or "l1", the factor on the penalty of each set of two or more
+            criteria. A large one keeps the measure close to additive.
         scaling: As for `CriteriaScaler`.
         directions: As for `CriteriaScaler`.
+        bounds: As for `CriteriaScaler`.
+        refits: How often the "smooth" curves are fitted anew to suit the measure, and then the
+            measure to suit them. That helps where interactions are strong and rows are many.
         constraints: Statements about the measure, as for `Problem`.
         threshold_bounds: (low, high) for β.
         class_weight: "balanced", or a mapping from classes to factors of the sample weights.
@@ -99,7 +104,7 @@ class ChoquetClassifier(BinaryClassifier):
             sets `intercept_`.
         intercept_: −γ·β.
         scaler_: The fitted `CriteriaScaler`.
-        directions_: "increasing" or "decreasing" for each criterion.
+        directions_: "increasing", "decreasing" or "free" for each criterion.
         k_additive_: The k that was used, or the size of the largest of `interactions_`.
         interactions_: The sets that were given or found, as tuples of names; None without any
             `interactions`.
@@ -118,8 +123,11 @@ class ChoquetClassifier(BinaryClassifier):
         loss: Any = "logistic",
         penalty: Any = "l2",
         alpha: float | str = "auto",
+        interaction_cost: float = 1.0,
         scaling: Any = "rank",
         directions: Any = "auto",
+        bounds: Any = None,
+        refits: int = 0,
         constraints: Any = None,
         threshold_bounds: tuple[float, float] | None = None,
         class_weight: Any = None,
@@ -133,8 +141,11 @@ class ChoquetClassifier(BinaryClassifier):
         self.loss = loss
         self.penalty = penalty
         self.alpha = alpha
+        self.interaction_cost = interaction_cost
         self.scaling = scaling
         self.directions = directions
+        self.bounds = bounds
+        self.refits = refits
         self.constraints = constraints
         self.threshold_bounds = threshold_bounds
         self.class_weight = class_weight

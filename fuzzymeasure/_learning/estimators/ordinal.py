@@ -24,8 +24,11 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         penalty: "l2" for Σ(γ·m(T))², "l1" for Σ|γ·m(T)|, a `GroupPenalty` or `MobiusPenalty`, or
             None.
         alpha: The penalty's weight against the mean loss; "auto" is 0.01 / total sample weight.
+        interaction_cost: As for `ChoquetClassifier`.
         scaling: As for `CriteriaScaler`.
         directions: As for `CriteriaScaler`.
+        bounds: As for `CriteriaScaler`.
+        refits: As for `ChoquetClassifier`.
         constraints: Statements about the measure, as for `Problem`.
         class_weight: As for `ChoquetClassifier`.
         relaxation: As for `ChoquetClassifier`.
@@ -52,8 +55,11 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         order: Any = None,
         penalty: Any = "l2",
         alpha: float | str = "auto",
+        interaction_cost: float = 1.0,
         scaling: Any = "rank",
         directions: Any = "auto",
+        bounds: Any = None,
+        refits: int = 0,
         constraints: Any = None,
         class_weight: Any = None,
         relaxation: str | None = None,
@@ -65,8 +71,11 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         self.order = order
         self.penalty = penalty
         self.alpha = alpha
+        self.interaction_cost = interaction_cost
         self.scaling = scaling
         self.directions = directions
+        self.bounds = bounds
+        self.refits = refits
         self.constraints = constraints
         self.class_weight = class_weight
         self.relaxation = relaxation

@@ -14,59 +14,11 @@ from fuzzymeasure._terms.losses import read_loss
 from fuzzymeasure._types import Data, FloatArray
 
 
-class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
-    """Predict `intercept_ + scale_ * C(u(x))`, which is monotone in every criterion.
-
-    With the Poisson loss, the prediction is the exponential of that: a count.
-
-    Args:
-        k_additive: As for `ChoquetClassifier`.
-        interactions: As for `ChoquetClassifier`.
-        loss: "squared" or "absolute", which see the targets standardised, so that their unit does
-            not change the measure; "poisson"; or a `Loss` such as `HuberLoss` or
-            `QuantileLoss`, which sees them as they are.
-        penalty: "l2" for Σ(γ·m(T))², "l1" for Σ|γ·m(T)|, a `GroupPenalty` or `MobiusPenalty`, or
-            None.
-        alpha: The penalty's weight against the mean loss; "auto" is 0.01 / total sample weight.
-        scaling: As for `CriteriaScaler`.
-        directions: As for `CriteriaScaler`.
-        constraints: Statements about the measure, as for `Problem`.
-        relaxation: As for `ChoquetClassifier`.
-        solver: As for `Problem.solve`.
-        verbose: As for `Problem.solve`.
-
-    The fitted attributes are those of `ChoquetClassifier`, without the classes.
-    """
+class Regressor(RegressorMixin, ChoquetEstimator):
+    """What the regressors share, however they come by their settings."""
 
     score = ChoquetEstimator.score  # scikit-learn's mixin, which must come first, would hide it
     threshold_ = THRESHOLDS
-
-    def __init__(
-        self,
-        k_additive: int | str | None = 2,
-        *,
-        interactions: Any = None,
-        loss: Any = "squared",
-        penalty: Any = "l2",
-        alpha: float | str = "auto",
-        scaling: Any = "rank",
-        directions: Any = "auto",
-        constraints: Any = None,
-        relaxation: str | None = None,
-        solver: str = "auto",
-        verbose: bool = False,
-    ) -> None:
-        self.k_additive = k_additive
-        self.interactions = interactions
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.scaling = scaling
-        self.directions = directions
-        self.constraints = constraints
-        self.relaxation = relaxation
-        self.solver = solver
-        self.verbose = verbose
 
     def predict(self, X: Data) -> FloatArray:
         """Return the predicted target of each row."""
@@ -92,3 +44,64 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
             predicted, amounts = snapped(predicted, amounts[:1]) - amounts, np.zeros(len(amounts))
         unit = unit_of_amounts(np.append(amounts, predicted))
         return float(r2_score(amounts / unit, predicted / unit, sample_weight=weights))
+
+
+class ChoquetRegressor(Regressor):
+    """Predict `intercept_ + scale_ * C(u(x))`, which is monotone in every criterion.
+
+    With the Poisson loss, the prediction is the exponential of that: a count.
+
+    Args:
+        k_additive: As for `ChoquetClassifier`.
+        interactions: As for `ChoquetClassifier`.
+        loss: "squared" or "absolute", which see the targets standardised, so that their unit does
+            not change the measure; "poisson"; or a `Loss` such as `HuberLoss` or
+            `QuantileLoss`, which sees them as they are.
+        penalty: "l2" for Σ(γ·m(T))², "l1" for Σ|γ·m(T)|, a `GroupPenalty` or `MobiusPenalty`, or
+            None.
+        alpha: The penalty's weight against the mean loss; "auto" is 0.01 / total sample weight.
+        interaction_cost: As for `ChoquetClassifier`.
+        scaling: As for `CriteriaScaler`.
+        directions: As for `CriteriaScaler`.
+        bounds: As for `CriteriaScaler`.
+        refits: As for `ChoquetClassifier`.
+        constraints: Statements about the measure, as for `Problem`.
+        relaxation: As for `ChoquetClassifier`.
+        solver: As for `Problem.solve`.
+        verbose: As for `Problem.solve`.
+
+    The fitted attributes are those of `ChoquetClassifier`, without the classes.
+    """
+
+    def __init__(
+        self,
+        k_additive: int | str | None = 2,
+        *,
+        interactions: Any = None,
+        loss: Any = "squared",
+        penalty: Any = "l2",
+        alpha: float | str = "auto",
+        interaction_cost: float = 1.0,
+        scaling: Any = "rank",
+        directions: Any = "auto",
+        bounds: Any = None,
+        refits: int = 0,
+        constraints: Any = None,
+        relaxation: str | None = None,
+        solver: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.k_additive = k_additive
+        self.interactions = interactions
+        self.loss = loss
+        self.penalty = penalty
+        self.alpha = alpha
+        self.interaction_cost = interaction_cost
+        self.scaling = scaling
+        self.directions = directions
+        self.bounds = bounds
+        self.refits = refits
+        self.constraints = constraints
+        self.relaxation = relaxation
+        self.solver = solver
+        self.verbose = verbose

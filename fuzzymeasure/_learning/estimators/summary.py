@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._learning.model import ChoquetModel
-from fuzzymeasure._learning.scaling.scaler import read_scaling
+from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import Name
 

@@ -1,7 +1,9 @@
 """The model of least penalised risk on a scaled sample: recipes over `Problem`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +18,7 @@ from fuzzymeasure._learning.inputs.samples import Sample
 from fuzzymeasure._learning.inputs.targets import standardised
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
+from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._model.losses import HuberLoss, Logistic
@@ -46,6 +49,7 @@ class ScaledSample:
     """The rows that carry weight, as utilities. What all fits to them share is computed once."""
 
     settings: Settings
+    scalings: Scalings
     scaler: CriteriaScaler
     criteria: tuple[Name, ...]
     utilities: FloatArray
@@ -53,11 +57,16 @@ class ScaledSample:
     weights: FloatArray
 
     @classmethod
-    def of(cls, sample: Sample, weights: FloatArray, settings: Settings) -> "ScaledSample":
-        scaler = CriteriaScaler(settings.scaling, directions=settings.directions)
-        kept = sample.weighted(weights)
-        utilities = scaler._fit_utilities(kept)
-        return cls(settings, scaler, kept.columns.names, utilities, kept.targets, kept.weights)
+    def under(cls, scalings: Scalings, settings: Settings) -> "ScaledSample":
+        scaler, kept = _scaler(settings), scalings.sample
+        utilities, criteria = scaler._adopt(scalings), kept.columns.names
+        return cls(settings, scalings, scaler, criteria, utilities, kept.targets, kept.weights)
+
+    def refitted(self, model: ChoquetModel) -> "ScaledSample":
+        """Return the rows under curves that suit the measure of a model of them."""
+        if not model.scale:
+            return self
+        return self.under(self.scalings.refitted(model.slopes(self.utilities)), self.settings)
 
     @cached_property
     def risk(self) -> Risk:
@@ -97,6 +106,27 @@ class ScaledSample:
         return tuple(find_interactions(searched.risk))
 
 
+def scalings_of(sample: Sample, settings: Settings) -> Scalings:
+    """Return what all settings with these directions, bounds and loss can scale the rows by."""
+    return _scaler(settings)._scalings(sample, counts=settings.loss._has_link)
+
+
+def fit_in_turn(scalings: Scalings, settings: Settings) -> tuple[ScaledSample, ChoquetModel]:
+    """Return the model after `settings.refits` refits, and the rows under its curves."""
+    fits = fits_in_turn(ScaledSample.under(scalings, settings), settings)
+    return next(islice(fits, settings.refits, None))
+
+
+def fits_in_turn(
+    sample: ScaledSample, settings: Settings, warm_start: Solution | None = None
+) -> Iterator[tuple[ScaledSample, ChoquetModel]]:
+    """Yield the best model, and then that of the curves refitted to it, and so on without end."""
+    while True:
+        model = minimise_risk(sample, settings, warm_start)
+        yield sample, model
+        sample, warm_start = sample.refitted(model), model.warm_start
+
+
 def minimise_risk(
     sample: ScaledSample, settings: Settings, warm_start: Solution | None = None
 ) -> ChoquetModel:
@@ -121,6 +151,10 @@ def minimise_risk(
         if not np.isfinite(scale + intercepts).all():
             raise InputError("y spans more than a float can hold. Give it in a larger unit.")
     return replace(model, scale=scale, intercepts=intercepts)
+
+
+def _scaler(settings: Settings) -> CriteriaScaler:
+    return CriteriaScaler(settings.scaling, directions=settings.directions, bounds=settings.bounds)
 
 
 def _in_unit_of_targets(

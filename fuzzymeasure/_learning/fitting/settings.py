@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
 from fuzzymeasure._inputs.criteria import interaction_positions, read_interactions
 from fuzzymeasure._learning.complexity import require_coverable
-from fuzzymeasure._learning.scaling.scaler import read_scaling
+from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._problem.arguments import read_constraints
 from fuzzymeasure._problem.built_in import narrowed
@@ -58,12 +59,22 @@ class Settings:
     verbose: Any
     interactions: Any = None
     """None, "auto", or the sets as tuples of names. Unless it is None, `k_additive` is unused."""
+    interaction_cost: float = 1.0
+    bounds: Any = None
+    refits: int = 0
 
     @property
     def penalty_term(self) -> MobiusPenalty | GroupPenalty:
         if isinstance(self.penalty, MobiusPenalty | GroupPenalty):
             return self.penalty
-        return MobiusPenalty(norm=NORMS.get(self.penalty, 2))
+        cost = self.interaction_cost
+        weights = None if cost == 1 else partial(_cost_of_set, cost)
+        return MobiusPenalty(norm=NORMS.get(self.penalty, 2), weights=weights)
+
+    @property
+    def takes_interaction_cost(self) -> bool:
+        by_name = isinstance(self.penalty, str) and self.penalty in NORMS
+        return by_name and self.relaxation is None
 
     @property
     def caps_on_scale(self) -> list[Hashable]:
@@ -115,7 +126,13 @@ def read_settings(
         solver=arguments["solver"],
         verbose=arguments["verbose"],
         interactions=interactions,
+        interaction_cost=finite_number(
+            "interaction_cost", arguments["interaction_cost"], at_least=0
+        ),
+        bounds=arguments["bounds"],
+        refits=whole_number("refits", arguments["refits"], at_least=0),
     )
+    _check_refinements(settings)
     _check_family(settings, criteria)
     _check_relaxation(settings, count)
     _check_caps(settings)
@@ -128,6 +145,10 @@ def read_generator(random_state: Any) -> np.random.Generator:
         return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     except ValueError as error:
         raise InputError(f"random_state must be None, a seed or a RandomState: {error}") from error
+
+
+def _cost_of_set(cost: float, subset: tuple[Name, ...]) -> float:
+    return cost if len(subset) > 1 else 1.0
 
 
 def _read_k(k_additive: Any, count: int) -> int | str:
@@ -178,6 +199,19 @@ def _read_alpha(alpha: Any) -> float | PerRow:
     if alpha != "auto":
         raise InputError(f"alpha must be a number or 'auto'; got {alpha!r}.")
     return PerRow(0.01)
+
+
+def _check_refinements(settings: Settings) -> None:
+    if settings.refits and "smooth" not in read_scaling(settings.scaling):
+        raise InputError(
+            f"refits={settings.refits} refits smooth curves, but scaling is {settings.scaling!r}. "
+            "Set scaling='smooth', or refits=0."
+        )
+    if settings.interaction_cost != 1 and not settings.takes_interaction_cost:
+        raise InputError(
+            "interaction_cost needs penalty='l2' or 'l1', and relaxation=None. Set it to 1; a "
+            "MobiusPenalty has weights of its own."
+        )
 
 
 def _check_caps(settings: Settings) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from fuzzymeasure._errors import InfeasibleError, InputError, warn
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.rounding import SINGLE_ERROR
+from fuzzymeasure._learning.curves import are_utilities
 from fuzzymeasure._learning.fitting.minimise import ScaledSample
 from fuzzymeasure._learning.model import ChoquetModel
-from fuzzymeasure._learning.scaling.curves import are_utilities
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._terms.callbacks import CustomConstraint
 from fuzzymeasure._terms.quantities import Choquet

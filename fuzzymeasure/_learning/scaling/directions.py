@@ -9,19 +9,41 @@ import pandas as pd
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import one_of
 from fuzzymeasure._inputs.criteria import is_numbered, require_known
+from fuzzymeasure._learning.inputs.columns import Columns
 from fuzzymeasure._types import BoolArray, FloatArray, Name
 
-_DIRECTIONS = ("increasing", "decreasing", "auto")
+_DIRECTIONS = ("increasing", "decreasing", "auto", "free")
 _RIDGE = 0.3
 """Keeps duplicated columns solvable. It weighs as much as about four rows of uniform ranks."""
 _CLEAR = 2.0
 """From this many standard errors on, a coefficient's sign is believed."""
 _NO_TREND = 1e-9
 """A coefficient or covariance of ranks below this is a 0 with rounding, and has no sign."""
+_PLAIN = 5.0
+"""A turn is plain if the slopes before and after it are this many standard errors from 0, ..."""
+_STEEP = 0.25
+"""... and the target's rank moves by this much, at least, for each unit of the column's."""
 
 
-def read_directions(directions: Any, criteria: Sequence[Name]) -> list[str]:
-    """Return "increasing", "decreasing" or "auto" for each criterion."""
+def read_directions(directions: Any, columns: Columns) -> list[str]:
+    """Return "increasing", "decreasing", "free" or "auto" for each criterion.
+
+    An unordered column is "free". One word for all columns speaks of those that have an order.
+    """
+    words = _words(directions, columns.names)
+    for place, (name, word) in enumerate(zip(columns.names, words, strict=True)):
+        if name in columns.unordered:
+            if word in ("increasing", "decreasing") and not isinstance(directions, str):
+                raise InputError(
+                    f"In directions, {name!r} is {word}, but that column of X holds text or "
+                    "unordered categories. Give it an order, as pd.Categorical(column, [first, "
+                    "..., last], ordered=True) does, or leave its direction out."
+                )
+            words[place] = "free"
+    return words
+
+
+def _words(directions: Any, criteria: Sequence[Name]) -> list[str]:
     if isinstance(directions, pd.Series):
         if not directions.index.is_unique:
             twice = directions.index[directions.index.duplicated()].tolist()[0]
@@ -48,23 +70,46 @@ def read_directions(directions: Any, criteria: Sequence[Name]) -> list[str]:
     ]
 
 
-def find_decreasing(
-    ranks: FloatArray, target_ranks: FloatArray, weights: FloatArray, *, presume_increasing: bool
-) -> BoolArray:
-    """Tell for each column whether the target falls with it while the others stand still.
+class RankRegression:
+    """The regression of the target's ranks on those of all columns."""
 
-    That is the sign of its coefficient in a regression of ranks on ranks. Where that sign is not
-    clear, the column's own correlation decides, unless it is presumed to be increasing.
-    """
-    # Weights count as rows, but weights that sum to 1 do not make the sample one row.
-    weights = weights / min(weights.mean(), 1.0)
-    ranks = ranks - np.average(ranks, axis=0, weights=weights)
-    target_ranks = target_ranks - np.average(target_ranks, weights=weights)
-    gram, covariances = ranks.T * weights @ ranks, (weights * target_ranks) @ ranks
-    inverse = np.linalg.inv(gram + _RIDGE * np.eye(len(gram)))
-    coefficients = inverse @ covariances
-    noise = np.average((target_ranks - ranks @ coefficients) ** 2, weights=weights)
-    errors = np.sqrt(noise * np.abs(np.einsum("ij,ji->i", inverse @ gram, inverse)))
-    falls_alone = (covariances < -_NO_TREND * weights.sum()) & (not presume_increasing)
-    clear = np.abs(coefficients) > _CLEAR * errors + _NO_TREND
-    return np.where(clear, coefficients < 0, falls_alone)
+    def __init__(self, ranks: FloatArray, target_ranks: FloatArray, weights: FloatArray) -> None:
+        # Weights count as rows, but weights that sum to 1 do not make the sample one row.
+        self._weights = weights = weights / min(weights.mean(), 1.0)
+        self._ranks = ranks = ranks - np.average(ranks, axis=0, weights=weights)
+        target_ranks = target_ranks - np.average(target_ranks, weights=weights)
+        gram, self._covariances = ranks.T * weights @ ranks, (weights * target_ranks) @ ranks
+        inverse = np.linalg.inv(gram + _RIDGE * np.eye(len(gram)))
+        self._coefficients = inverse @ self._covariances
+        self._residuals = target_ranks - ranks @ self._coefficients
+        self._noise = np.average(self._residuals**2, weights=weights)
+        self._errors = np.sqrt(self._noise * np.abs(np.einsum("ij,ji->i", inverse @ gram, inverse)))
+
+    def decreasing(self, *, presume_increasing: bool) -> BoolArray:
+        """Tell for each column whether the target falls with it while the others stand still.
+
+        That is the sign of its coefficient. Where that sign is not clear, the column's own
+        correlation decides, unless it is presumed to be increasing.
+        """
+        falls_alone = self._covariances < -_NO_TREND * self._weights.sum()
+        clear = np.abs(self._coefficients) > _CLEAR * self._errors + _NO_TREND
+        return np.where(clear, self._coefficients < 0, falls_alone & (not presume_increasing))
+
+    def turning(self) -> BoolArray:
+        """Tell for each column whether the target plainly falls in one half and rises in the other.
+
+        Each half has a line of its own. A parabola would find a turn in any sharp bend.
+        """
+        plain_slopes = []
+        for side in (1, -1):
+            inside = side * self._ranks > _NO_TREND
+            ranks, pulls = self._ranks * inside, self._weights * self._residuals
+            mass, total = self._weights @ inside, self._weights @ ranks
+            mean = total / np.maximum(mass, _NO_TREND)
+            spread = np.maximum(self._weights @ ranks**2 - mean * total, 0) + _RIDGE
+            slopes = self._coefficients + (pulls @ ranks - mean * (pulls @ inside)) / spread
+            least = np.maximum(_PLAIN * np.sqrt(self._noise / spread + self._errors**2), _STEEP)
+            plain_slopes.append(
+                np.where((np.abs(slopes) > least) & (spread > 2 * _RIDGE), slopes, 0)
+            )
+        return plain_slopes[0] * plain_slopes[1] < 0

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fuzzymeasure._learning.curves import Curve, Levels, stretched
 from fuzzymeasure._learning.inputs.targets import standardised
-from fuzzymeasure._learning.scaling.curves import Curve, Levels, stretched
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._terms.penalties import MobiusPenalty
 from fuzzymeasure._terms.risks import EmpiricalRisk
@@ -16,7 +16,7 @@ _PENALTY = 0.03
 """The weight of the squared coefficients against the summed loss."""
 _RAMP_HEIGHT = 0.55
 """A lower ramp needs a larger coefficient, so a bend costs about three times what a line does."""
-_RANK_FLOOR = 1e-4
+RANK_FLOOR = 1e-4
 """This much of the mid-ranks is in every curve, so that of an idle criterion is the mid-ranks."""
 
 
@@ -29,9 +29,9 @@ def learn_curves(
     with one criterion for each shape of each column. The problem is convex and has one optimum.
     """
     shapes = [_shapes(column, falls) for column, falls in zip(columns, decreasing, strict=True)]
-    features = np.hstack([s[column.of_row] for s, column in zip(shapes, columns, strict=True)])
+    features = np.hstack([column.at_rows(s) for s, column in zip(shapes, columns, strict=True)])
     mixtures = _coefficients(features, targets, weights).reshape(len(columns), -1)
-    mixtures[:, 0] += _RANK_FLOOR
+    mixtures[:, 0] += RANK_FLOOR
     curves = []
     for column, falls, shape, mixture in zip(columns, decreasing, shapes, mixtures, strict=True):
         forwards = slice(None, None, -1 if falls else 1)

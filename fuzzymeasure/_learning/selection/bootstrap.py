@@ -9,13 +9,20 @@ from sklearn.base import clone
 
 from fuzzymeasure._errors import DegenerateScaleError, InputError, warn
 from fuzzymeasure._inputs.arguments import finite_number, flag, whole_number
-from fuzzymeasure._learning.estimators.base import ChoquetEstimator
-from fuzzymeasure._learning.fitting.minimise import ScaledSample, minimise_risk
+from fuzzymeasure._inputs.tables import has_labels, match_rows, read_weights
+from fuzzymeasure._learning.estimators.pipelines import Steps
+from fuzzymeasure._learning.fitting.minimise import fit_in_turn, scalings_of
 from fuzzymeasure._learning.fitting.settings import Settings, read_generator
+from fuzzymeasure._learning.inputs.columns import read_frame
 from fuzzymeasure._learning.inputs.samples import Sample
+from fuzzymeasure._learning.inputs.targets import read_target
+from fuzzymeasure._learning.selection.cross_validated import CrossValidated
+from fuzzymeasure._learning.selection.folds import read_groups
 from fuzzymeasure._learning.selection.parallel import run_all
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._types import Data, FloatArray
+from fuzzymeasure._types import Data, FloatArray, IntArray, Name
+
+_DIRECTIONS = ("increasing", "decreasing", "free")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +33,7 @@ class BootstrapIntervals:
     _interactions: pd.DataFrame
     confidence: float
     n_resamples: int
+    _directions: pd.DataFrame | None = None
 
     @property
     def shapley(self) -> pd.DataFrame:
@@ -37,20 +45,29 @@ class BootstrapIntervals:
         """One row a pair of criteria."""
         return self._interactions.copy()
 
+    @property
+    def directions(self) -> pd.DataFrame | None:
+        """With `refit_directions`, the share of the resamples in which a criterion had each."""
+        return None if self._directions is None else self._directions.copy()
+
     def __repr__(self) -> str:
+        shares = self._directions
         return (
             f"{100 * self.confidence:g}% intervals from {self.n_resamples} resamples\n\n"
             f"Shapley values\n{self._shapley.round(3)}\n\n"
             f"Interactions\n{self._interactions.round(3)}"
+            + ("" if shares is None else f"\n\nDirections\n{shares.round(2)}")
         )
 
 
 def bootstrap(
-    estimator: ChoquetEstimator,
+    estimator: Any,
     X: Data,
     y: Data,
     *,
     sample_weight: Data = None,
+    groups: Data = None,
+    refit_directions: bool = False,
     n_resamples: int = 200,
     confidence: float = 0.95,
     n_jobs: int | None = None,
@@ -60,43 +77,36 @@ def bootstrap(
     """Return intervals for the Shapley values and the pair interactions of an estimator.
 
     A copy of the estimator is fitted to all rows, for the estimates. Utilities and measure are then
-    refitted on rows drawn with replacement, within each class if there are classes. The directions
-    stay those of the first fit, because reversing a criterion changes what its interactions mean;
-    so do k, the sets that interact, and whatever cross-validation chose.
+    refitted on rows drawn with replacement, within each class if there are classes. k, the sets
+    that interact, and whatever cross-validation chose stay those of the first fit.
 
     Args:
-        estimator: One of this package's classifiers or its regressor. It is not changed.
+        estimator: One of this package's classifiers or regressors, or a `Pipeline` that ends in
+            one, whose other steps are refitted too. It is not changed.
         X: The rows, as for `fit`.
         y: The targets, as for `fit`.
         sample_weight: One weight a row, which the row keeps each time it is drawn.
+        groups: One label a row. Whole groups are then drawn, whatever their classes.
+        refit_directions: Whether each resample finds the directions that were not stated. That
+            adds their uncertainty, but reversing a criterion changes what its interactions mean.
         n_resamples: The number of refits.
         confidence: The share of the refits that an interval holds.
         n_jobs: The number of joblib workers. It does not change the result.
         random_state: The seed of the draws.
         verbose: Whether to show a progress bar.
     """
-    if not isinstance(estimator, ChoquetEstimator):
-        raise InputError(
-            f"estimator must be one such as ChoquetClassifier(); got {type(estimator).__name__}."
-        )
+    Steps.of(estimator, "estimator")
     n_resamples = whole_number("n_resamples", n_resamples, at_least=2)
     if not 0 < finite_number("confidence", confidence) < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
     progress = "Resampling" if flag("verbose", verbose) else None
     rng = read_generator(random_state)
-    fitted = clone(estimator).fit(X, y, sample_weight)
-    sample = fitted._read(X, y, sample_weight)
-    sample = sample.weighted(sample.weights)
-    settings = replace(
-        fitted._settings,
-        directions=fitted.directions_.tolist(),
-        k_additive=fitted.k_additive_,
-        interactions=fitted.interactions_,
-        verbose=False,
-    )
+    resampler, fitted = _first_fit(estimator, X, y, sample_weight, groups)
+    if flag("refit_directions", refit_directions):
+        resampler = replace(resampler, directions=None)
     seeds = rng.integers(2**63, size=n_resamples if fitted.scale_ else 0)
-    results = run_all(_refit, [(sample, settings, s) for s in seeds], n_jobs, progress)
-    draws = [indices for indices in results if indices is not None]
+    results = run_all(resampler.refit, [(seed,) for seed in seeds], n_jobs, progress)
+    draws = [draw for draw in results if draw is not None]
     if len(draws) < 2:
         raise DegenerateScaleError(
             "The best scale is 0, so the data identify no measure to give intervals for. Check the "
@@ -107,29 +117,105 @@ def bootstrap(
             f"{left_out} of {n_resamples} resamples identify no measure and are left out, so the "
             "intervals are too narrow."
         )
-    return _intervals(fitted.measure_, np.array(draws), float(confidence))
+    names, (indices, directions) = resampler.names, zip(*draws, strict=True)
+    estimates = _indices(fitted.measure_, names, names)
+    intervals = _intervals(names, estimates, np.array(indices), float(confidence))
+    shares = {word: (np.array(directions) == word).mean(axis=0) for word in _DIRECTIONS}
+    table = pd.DataFrame(shares, index=pd.Index(names)) if refit_directions else None
+    return replace(intervals, _directions=table)
 
 
-def _refit(sample: Sample, settings: Settings, seed: int) -> FloatArray | None:
-    rng, count = np.random.default_rng(seed), len(sample.weights)
-    strata = sample.targets if settings.loss.labels else np.zeros(count)
-    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
-    drawn = np.concatenate([rng.choice(rows, len(rows)) for rows in members])
-    weights = sample.weights * np.bincount(drawn, minlength=count)
-    model = minimise_risk(ScaledSample.of(sample, weights, settings), settings)
-    return _indices(model.measure) if model.scale else None
+@dataclass(frozen=True, eq=False)
+class _Resampler:
+    """Draws rows and refits. `raw` holds X, y and the weights, if there are steps in front."""
+
+    steps: Steps
+    raw: tuple[pd.DataFrame, pd.Series, FloatArray] | None
+    sample: Sample
+    groups: IntArray | None
+    settings: Settings
+    names: tuple[Name, ...]
+    directions: dict[Name, str] | None
+
+    def refit(self, seed: int) -> tuple[FloatArray, list[str]] | None:
+        """Return one resample's indices and directions, or None if it identifies no measure."""
+        counts = self._draw(np.random.default_rng(seed))
+        if self.settings.loss.labels and np.ptp(self.sample.targets[counts > 0]) == 0:
+            return None
+        (sample, names), settings = self._resample(counts), self.settings
+        if self.directions is not None:
+            settings = replace(settings, directions=[self.directions.get(i, "auto") for i in names])
+        model = fit_in_turn(scalings_of(sample, settings), settings)[1]
+        if not model.scale:
+            return None
+        found = dict(zip(names, model.scaler.directions_, strict=True))
+        return _indices(model.measure, names, self.names), [found.get(i, "") for i in self.names]
+
+    def _draw(self, rng: np.random.Generator) -> IntArray:
+        """Return how often each row is drawn."""
+        kept, count = np.flatnonzero(self.sample.weights), len(self.sample.weights)
+        if self.groups is not None:
+            groups = np.unique(self.groups[kept])
+            times = np.bincount(rng.choice(groups, len(groups)), minlength=count)
+            return times[self.groups] * (self.sample.weights > 0)
+        strata = self.sample.targets[kept] if self.settings.loss.labels else np.zeros(len(kept))
+        members = [kept[strata == stratum] for stratum in np.unique(strata)]
+        drawn = np.concatenate([rng.choice(rows, len(rows)) for rows in members])
+        return np.bincount(drawn, minlength=count)
+
+    def _resample(self, counts: IntArray) -> tuple[Sample, tuple[Name, ...]]:
+        if self.raw is None:
+            return self.sample.weighted(self.sample.weights * counts), self.names
+        rows = np.repeat(np.arange(len(counts)), counts)
+        X, y = (part.iloc[rows].reset_index(drop=True) for part in self.raw[:2])
+        steps = Steps(tuple(clone(step) for step in self.steps.front), clone(self.steps.last))
+        transformed = steps.fit_front(X if has_labels(X) else X.to_numpy(), y)
+        sample = steps.last._read(transformed, y, self.raw[2][rows])
+        return sample.weighted(sample.weights), steps.names(sample.columns.names)
 
 
-def _indices(measure: SetFunction) -> FloatArray:
-    """Return the Shapley values, followed by the interactions of the pairs."""
-    pairs = np.triu_indices(len(measure.criteria), 1)
-    return np.append(measure.shapley_values(), measure.interaction_matrix().to_numpy()[pairs])
+def _first_fit(
+    estimator: Any, X: Data, y: Data, sample_weight: Data, groups: Data
+) -> tuple[_Resampler, Any]:
+    """Fit a copy to all rows. Return what refits it, and its last step."""
+    steps, raw = Steps.of(clone(estimator), "estimator"), None
+    last, groups = steps.last, match_rows(groups, X, "groups")
+    if steps.front:
+        frame = read_frame(X)
+        y = read_target(y, X, len(frame))
+        sample_weight = read_weights(match_rows(sample_weight, X, "sample_weight"), len(frame))
+        raw, X = (frame, y, sample_weight), steps.fit_front(X, y)
+    sample = last._read(X, y, sample_weight)
+    codes = read_groups(groups, X, len(sample.rows))
+    if codes is not None and len(np.unique(codes[sample.weights > 0])) < 2:
+        raise InputError("groups has one group, so every resample would be the same. Give more.")
+    last.fit(X, y, sample_weight, **({"groups": codes} if isinstance(last, CrossValidated) else {}))
+    settings = replace(
+        last._settings, k_additive=last.k_additive_, interactions=last.interactions_, verbose=False
+    )
+    names = steps.names(sample.columns.names)
+    directions = dict(zip(names, last.directions_, strict=True))
+    return _Resampler(steps, raw, sample, codes, settings, names, directions), last
 
 
-def _intervals(measure: SetFunction, draws: FloatArray, confidence: float) -> BootstrapIntervals:
+def _indices(measure: SetFunction, names: tuple[Name, ...], wanted: tuple[Name, ...]) -> FloatArray:
+    """Return the Shapley values of `wanted`, followed by the interactions of their pairs.
+
+    The measure's criteria are called `names`. One that a step in front has dropped counts 0.
+    """
+    place_of = {name: place for place, name in enumerate(names)}
+    places = np.array([place_of.get(name, -1) for name in wanted])
+    first, second = (places[side] for side in np.triu_indices(len(wanted), 1))
+    pairs = np.pad(measure.interaction_matrix().to_numpy(), (0, 1))[first, second]
+    return np.append(np.append(measure.shapley_values(), 0.0)[places], pairs)
+
+
+def _intervals(
+    criteria: tuple[Name, ...], estimates: FloatArray, draws: FloatArray, confidence: float
+) -> BootstrapIntervals:
     low, high = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
-    table = pd.DataFrame({"estimate": _indices(measure), "low": low, "high": high})
-    names, count = pd.Index(measure.criteria), len(measure.criteria)
+    table = pd.DataFrame({"estimate": estimates, "low": low, "high": high})
+    names, count = pd.Index(criteria), len(criteria)
     pairs = pd.MultiIndex.from_arrays([names[side] for side in np.triu_indices(count, 1)])
     shapley, interactions = table.iloc[:count].set_axis(names), table.iloc[count:].set_axis(pairs)
     return BootstrapIntervals(shapley, interactions, confidence, len(draws))

@@ -4,13 +4,16 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from fuzzymeasure._errors import InputError
+from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._inputs.rounding import SINGLE_ERROR
+from fuzzymeasure._inputs.tables import as_series, is_missing, match_rows, row_label
+from fuzzymeasure._learning.curves import Levels
 from fuzzymeasure._learning.inputs.samples import Sample
-from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
-from fuzzymeasure._types import FloatArray, IntArray
+from fuzzymeasure._learning.scaling.directions import RankRegression
+from fuzzymeasure._types import Data, FloatArray, IntArray
 
 _MAX_COPIES = 10**9
 """NumPy's limit for a hypergeometric draw."""
@@ -25,31 +28,97 @@ class Fold(NamedTuple):
     test: FloatArray
 
 
-def make_folds(cv: Any, sample: Sample, given_weights: FloatArray, rng: Any) -> list[Fold]:
-    """Return the folds that have both classes to train on and a row to test on.
+def make_folds(
+    cv: Any,
+    sample: Sample,
+    given_weights: FloatArray,
+    rng: Any,
+    groups: IntArray | None = None,
+    *,
+    classes: bool = True,
+) -> list[Fold]:
+    """Return the folds that have a row to test on, and rows of each class to train on.
 
     `given_weights` are the user's own, before the class weights.
     """
+    strata = sample.targets if classes else np.zeros(len(sample.targets))
     if isinstance(cv, Integral):
-        folds = _stratified(whole_number("cv", cv, at_least=2), sample, given_weights, rng)
+        count = whole_number("cv", cv, at_least=2)
+        if groups is None:
+            folds = _stratified(count, sample, strata, given_weights, rng)
+        else:
+            folds = _grouped(count, sample, strata, groups, rng)
     else:
-        from sklearn.model_selection import check_cv  # slow to import
-
-        try:
-            splitter = check_cv(cv, sample.targets, classifier=True)
-            splits = list(splitter.split(sample.values, sample.targets))
-            folds = [Fold(*(_weights_of(rows, sample) for rows in split)) for split in splits]
-        except (ValueError, IndexError, TypeError) as error:
-            raise InputError(
-                f"cv must be a number of folds, a splitter or a list of (train, test) rows: {error}"
-            ) from error
-    usable = [f for f in folds if f.test.any() and len(np.unique(sample.targets[f.train > 0])) == 2]
-    if not usable:
+        folds = _split(cv, sample, groups, classes)
+    needed = 2 if classes else 1
+    usable = [f for f in folds if f.test.any() and len(np.unique(strata[f.train > 0])) == needed]
+    if not usable and classes:
         raise InputError(
             "No fold of cv has both classes to train on and a row to test on. Give more rows of "
             "each class, or use ChoquetClassifier."
         )
+    if not usable:
+        raise InputError(
+            "No fold of cv has a row to train on and a row to test on "
+            f"(n_samples={np.count_nonzero(sample.weights)}). Give more, or use ChoquetRegressor."
+        )
     return usable
+
+
+def read_groups(groups: Data, X: Data, length: int) -> IntArray | None:
+    """Return each row's group as a number, which keeps the order of labels that have one."""
+    if groups is None:
+        return None
+    labels = as_series(match_rows(groups, X, "groups"), "groups", length)
+    if (missing := is_missing(labels)).any():
+        raise InputError(
+            f"groups has a missing value at row {row_label(labels, int(np.argmax(missing)))}. "
+            "Give every row a group, if need be one of its own."
+        )
+    return pd.factorize(labels, sort=True)[0]
+
+
+def _split(cv: Any, sample: Sample, groups: IntArray | None, classes: bool) -> list[Fold]:
+    from sklearn.model_selection import check_cv  # slow to import
+
+    if groups is not None and cv is not None and not hasattr(cv, "split"):
+        warn("groups has no effect, because cv lists its folds. Give cv a number or a splitter.")
+    try:
+        splitter = check_cv(cv, sample.targets, classifier=classes)
+        arguments = {} if groups is None else {"groups": groups}
+        splits = list(splitter.split(sample.values, sample.targets, **arguments))
+        return [Fold(*(_weights_of(rows, sample) for rows in split)) for split in splits]
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(
+            f"cv must be a number of folds, a splitter or a list of (train, test) rows: {error}"
+        ) from error
+
+
+def _grouped(
+    count: int, sample: Sample, strata: FloatArray, groups: IntArray, rng: Any
+) -> list[Fold]:
+    """Deal whole groups, the heaviest first, each to the fold that most lacks its classes.
+
+    scikit-learn's StratifiedGroupKFold would count the rows and not their weights.
+    """
+    kinds, kind = np.unique(strata, return_inverse=True)
+    masses = np.zeros((groups.max() + 1, len(kinds)))
+    np.add.at(masses, (groups, kind), sample.weights)
+    order = rng.permutation(np.flatnonzero(masses.any(axis=1)))
+    if len(order) < count:
+        raise InputError(
+            f"groups has {len(order)} different group(s), too few for cv={count} folds. Lower cv, "
+            "or give more groups."
+        )
+    masses /= masses.sum(axis=0)
+    order = order[np.argsort(-masses[order].sum(axis=1).round(_SORTED_DECIMALS), kind="stable")]
+    held, fold_of = np.zeros((count, len(kinds))), np.zeros(len(masses), dtype=np.int64)
+    for place, group in enumerate(order):
+        overlaps = (held @ (masses[group] / masses[group].sum())).round(_SORTED_DECIMALS)
+        fold_of[group] = place if place < count else np.argmin(overlaps)
+        held[fold_of[group]] += masses[group]
+    tested = (fold_of[groups] == fold for fold in range(count))
+    return [Fold(sample.weights * ~rows, sample.weights * rows) for rows in tested]
 
 
 def _weights_of(rows: IntArray, sample: Sample) -> FloatArray:
@@ -57,7 +126,9 @@ def _weights_of(rows: IntArray, sample: Sample) -> FloatArray:
     return sample.weights * np.bincount(np.arange(count)[rows], minlength=count)
 
 
-def _stratified(count: int, sample: Sample, given_weights: FloatArray, rng: Any) -> list[Fold]:
+def _stratified(
+    count: int, sample: Sample, strata: FloatArray, given_weights: FloatArray, rng: Any
+) -> list[Fold]:
     """Deal each class at random, in a way that ignores how rows and columns are arranged.
 
     Whole weights are dealt as that many copies of their row, and other rows stay in one piece.
@@ -75,8 +146,8 @@ def _stratified(count: int, sample: Sample, given_weights: FloatArray, rng: Any)
     rows, weight_of_copy = kept[first], (sample.weights[kept] / copies)[first]
 
     dealt, offset = np.zeros((count, len(rows)), dtype=np.int64), 0
-    for label in (-1, 1):
-        left = np.where(sample.targets[rows] == label, copies_of_kind, 0)
+    for label in np.unique(strata[rows]):
+        left = np.where(strata[rows] == label, copies_of_kind, 0)
         total = int(left.sum())
         for fold in range(count):
             size = len(range((fold - offset) % count, total, count))
@@ -93,8 +164,14 @@ def _stratified(count: int, sample: Sample, given_weights: FloatArray, rng: Any)
 
 def _sorting_keys(sample: Sample) -> FloatArray:
     """Return the rows in a form that no unit, direction or order of the columns changes."""
-    ranks = CriteriaScaler()._fit_utilities(sample)
-    centred = sample.targets - np.average(sample.targets, weights=sample.weights)
+    *columns, targets = (
+        Levels.of(column, sample.weights).row_ranks()
+        for column in (*sample.values.T, sample.targets)
+    )
+    ranks = np.column_stack(columns)
+    falling = RankRegression(ranks, targets, sample.weights).decreasing(presume_increasing=False)
+    ranks = np.where(np.isnan(sample.values), -1.0, np.where(falling, 1 - ranks, ranks))
+    centred = targets - np.average(targets, weights=sample.weights)
     traits = [np.average(t, 0, sample.weights) for t in (ranks**2, ranks * centred[:, None])]
     order = np.lexsort(np.round(traits, _SORTED_DECIMALS))
-    return np.column_stack([sample.targets, ranks[:, order]])
+    return np.column_stack([targets, ranks[:, order]])

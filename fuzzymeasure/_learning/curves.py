@@ -1,4 +1,4 @@
-"""Monotone curves from a criterion's raw values to utilities in [0, 1]."""
+"""Curves from a criterion's raw values to utilities in [0, 1]."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +33,9 @@ class Curve:
         return Curve(self.knots, 1 - self.utilities) if len(self.knots) > 1 else self
 
 
+IDENTITY = Curve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+
+
 @dataclass(frozen=True, eq=False)
 class Steps(Curve):
     """The utility of the nearest knot that is no better than the value; 0 if there is none."""
@@ -57,11 +60,28 @@ class Levels:
     values: FloatArray
     weights: FloatArray
     of_row: np.ndarray
+    """The place of each row's value. A missing one is past the last."""
+    has_gaps: bool = False
 
     @classmethod
     def of(cls, column: FloatArray, weights: FloatArray) -> "Levels":
-        values, of_row = distinct_values(column)
-        return cls(values, np.bincount(of_row, weights).astype(np.float64), of_row)
+        present = ~np.isnan(column)
+        if present.all():
+            values, of_row = distinct_values(column)
+            return cls(values, np.bincount(of_row, weights).astype(np.float64), of_row)
+        if not present.any():
+            return cls.of(np.zeros(len(column)), weights)
+        known = cls.of(column[present], weights[present])
+        of_row = np.full(len(column), len(known.values))
+        of_row[present] = known.of_row
+        return cls(known.values, known.weights, of_row, has_gaps=True)
+
+    def at_rows(self, table: FloatArray, missing: float | None = None) -> FloatArray:
+        """Return for each row its value's entry in `table`, or else `missing`, or the mean."""
+        if self.has_gaps:
+            filler = np.average(table, 0, self.weights) if missing is None else missing
+            table = np.append(table, [filler], axis=0)
+        return table[self.of_row]
 
     def mid_ranks(self) -> Curve:
         """Return the weight below each value plus half its own, stretched to [0, 1]."""
@@ -70,7 +90,7 @@ class Levels:
 
     def row_ranks(self) -> FloatArray:
         """Return the stretched mid-rank of each row."""
-        return self.mid_ranks().utilities[self.of_row]
+        return self.at_rows(self.mid_ranks().utilities)
 
     def min_max(self) -> Curve:
         ends = np.unique(self.values[[0, -1]])

@@ -1,0 +1,48 @@
+"""Tables and columns of polars, Arrow and other libraries, as those of pandas."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._types import Data
+
+
+def columns_of(table: Data, argument: str) -> dict[Any, Any]:
+    """Return the columns of a table by name, each in a form that pandas takes."""
+    frame = nw.from_native(table, pass_through=True)
+    if isinstance(frame, nw.LazyFrame) and not frame.implementation.is_dask():
+        raise InputError(f"{argument} is a query that has not been run; collect its rows first.")
+    if not isinstance(frame, nw.DataFrame) and hasattr(table, "__arrow_c_stream__"):
+        frame = nw.from_arrow(table, backend="pyarrow")
+    if isinstance(frame, nw.DataFrame):
+        return {name: _entries(frame[name]) for name in frame.columns}
+    return {name: np.asarray(table[name]) for name in table.columns}
+
+
+def with_its_order(vector: Data) -> Data:
+    """Return a column of ordered categories as pandas holds it, and anything else as it is."""
+    column = nw.from_native(vector, series_only=True, pass_through=True)
+    if isinstance(column, nw.DataFrame) and len(column.columns) == 1:
+        column = column[column.columns[0]]
+    return _entries(column) if isinstance(column, nw.Series) and _is_ordered(column) else vector
+
+
+def _entries(column: nw.Series[Any]) -> Any:
+    # `to_pandas` would make users of polars install Arrow.
+    if _is_ordered(column):
+        return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
+    if column.dtype == nw.Categorical:
+        return pd.Categorical(column.to_list())
+    if column.dtype.is_float() or column.dtype.is_integer():
+        return column.to_numpy()
+    return pd.Series(column.to_list(), dtype=object)
+
+
+def _is_ordered(column: nw.Series[Any]) -> bool:
+    # Older polars calls every Categorical ordered, by the order in which its labels turn up.
+    if column.implementation.is_polars():
+        return bool(column.dtype == nw.Enum)
+    return nw.is_ordered_categorical(column)

@@ -1,0 +1,1 @@
+"""The penalised additive model whose effects become smooth, free and categorical utilities."""

@@ -1,0 +1,67 @@
+"""What the additive model takes the targets for: two classes, counts or amounts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fuzzymeasure._learning.inputs.targets import standardised
+from fuzzymeasure._types import FloatArray
+
+_LEAST_CURVATURE = 1e-9
+_LARGEST_EXPONENT = 50.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """Half the squared error of standardised amounts. The other likelihoods follow its form."""
+
+    targets: FloatArray
+    prior_unit = 0.25
+    """The prior variance of an effect, relative to that of one in log-odds."""
+    has_noise = True
+    """Whether the data have to say how much a unit of loss weighs."""
+    is_quadratic = True
+
+    def losses(self, scores: FloatArray) -> FloatArray:
+        return (scores - self.targets) ** 2 / 2
+
+    def derivatives(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the slope and the curvature of each row's loss."""
+        return scores - self.targets, np.ones(len(scores))
+
+
+class Bernoulli(Gaussian):
+    """The log-loss of targets that are 0 or 1."""
+
+    prior_unit, has_noise, is_quadratic = 1.0, False, False
+
+    def losses(self, scores: FloatArray) -> FloatArray:
+        return np.logaddexp(0, scores) - self.targets * scores
+
+    def derivatives(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
+        chances = special.expit(scores)
+        return chances - self.targets, np.maximum(chances * (1 - chances), _LEAST_CURVATURE)
+
+
+class Poisson(Gaussian):
+    """The loss of counts with a mean of 1, whose scores are logarithms."""
+
+    is_quadratic = False
+
+    def losses(self, scores: FloatArray) -> FloatArray:
+        return np.exp(np.minimum(scores, _LARGEST_EXPONENT)) - self.targets * scores
+
+    def derivatives(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
+        means = np.exp(np.minimum(scores, _LARGEST_EXPONENT))
+        return means - self.targets, np.maximum(means, _LEAST_CURVATURE)
+
+
+def likelihood_of(targets: FloatArray, weights: FloatArray, *, counts: bool) -> Gaussian:
+    """Return the likelihood that suits the targets."""
+    if counts and targets.min() >= 0 and targets.max() > 0:
+        relative = targets / targets.max()
+        return Poisson(relative / np.average(relative, weights=weights))
+    if len(np.unique(targets)) == 2:
+        return Bernoulli((targets == targets.max()).astype(np.float64))
+    return Gaussian(standardised(targets, weights)[0])

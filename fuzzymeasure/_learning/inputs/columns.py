@@ -1,0 +1,172 @@
+"""The columns that an estimator was trained on, and how rows are read as numbers by them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria
+from fuzzymeasure._inputs.tables import (
+    EntryTypeError,
+    as_frame,
+    has_labels,
+    is_missing,
+    match_columns,
+    raise_together,
+    read_with_gaps,
+    row_label,
+)
+from fuzzymeasure._learning.inputs.classes import places_among
+from fuzzymeasure._learning.inputs.levels import holds_levels, read_levels, tidied
+from fuzzymeasure._types import BoolArray, Data, FloatArray, Name
+
+UNSEEN = np.inf
+"""The value of a label that training did not show. That of a missing entry is NaN."""
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The criteria seen in training. A label is read as its place in `categories`."""
+
+    names: tuple[Name, ...]
+    categories: Mapping[Name, pd.Index]
+    unordered: frozenset[Name] = frozenset()
+    """The criteria whose categories are levels with no order."""
+    with_gaps: frozenset[Name] = frozenset()
+    """The criteria that had missing values."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, counted: BoolArray) -> tuple["Columns", FloatArray]:
+        """Return the columns as the `counted` rows show them, and the values of all rows."""
+        names = read_criteria(frame.columns, "the columns of X")
+        categories, unordered, faults = {}, set(), []
+        for place, (name, dtype) in enumerate(zip(names, frame.dtypes, strict=True)):
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+                if not _are_amounts(dtype):
+                    categories[name] = dtype.categories
+            elif dtype.kind not in "fiub" and holds_levels(frame.iloc[:, place]):
+                unordered.add(name)
+                try:
+                    categories[name] = read_levels(frame.iloc[counted, place])
+                except InputError as fault:
+                    faults.append(fault)
+                    categories[name] = pd.Index([])
+        columns = cls(names, categories, frozenset(unordered))
+        try:
+            values = columns._values(frame, skipped=unordered if faults else set())
+        except InputError as fault:
+            faults.append(fault)
+        raise_together(faults)
+        gaps = np.flatnonzero(np.isnan(values)[counted].any(axis=0))
+        with_gaps = frozenset(names[place] for place in gaps)
+        return replace(columns, with_gaps=with_gaps), values
+
+    def read(self, X: Data, owner: Any) -> tuple[FloatArray, pd.Index]:
+        """Return the values of new rows, one column a criterion, and the rows' labels."""
+        frame = self.select(X, owner)
+        values = self._values(frame, skipped=set())
+        if not np.isfinite(values).all():
+            self._warn_of_unseen(frame, values)
+        return values, frame.index
+
+    def select(self, X: Data, owner: Any) -> pd.DataFrame:
+        """Return the entries of new rows as they are, one column a criterion."""
+        frame = read_frame(X)
+        given = list(frame.columns)
+        if is_numbered(given) and len(given) != len(self.names):
+            raise InputError(
+                f"X has {len(given)} features, but {type(owner).__name__} is expecting "
+                f"{len(self.names)} features as input: one column a criterion, as in training."
+            )
+        chosen = match_columns(given, self.names, "X", has_labels(frame))
+        if chosen != list(range(len(given))):
+            frame = frame.iloc[:, chosen]
+        return frame if has_labels(frame) else frame.set_axis(list(self.names), axis=1)
+
+    def describe(self, estimator: Any) -> None:
+        """Give a fitted estimator the attributes by which scikit-learn knows its columns."""
+        estimator.n_features_in_ = len(self.names)
+        if all(isinstance(name, str) for name in self.names):
+            estimator.feature_names_in_ = np.array(self.names, dtype=object)
+        else:
+            vars(estimator).pop("feature_names_in_", None)
+
+    def _values(self, frame: pd.DataFrame, skipped: set[Name]) -> FloatArray:
+        labelled = [place for place, name in enumerate(self.names) if name in self.categories]
+        if labelled:
+            frame = frame.copy(deep=False)
+        for place in labelled:
+            name = self.names[place]
+            places = np.zeros(len(frame)) if name in skipped else self._places(frame, place)
+            frame.isetitem(place, places)
+        try:
+            values = read_with_gaps(frame, "X")
+        except EntryTypeError as error:
+            # scikit-learn's estimator checks look for these words.
+            raise EntryTypeError(
+                f"{error} The argument must be free of all that is no string and no number."
+            ) from None
+        for place in labelled:
+            values[values[:, place] < 0, place] = UNSEEN
+        return values
+
+    def _places(self, frame: pd.DataFrame, place: int) -> FloatArray:
+        """Return the place of each label among the column's categories, or -1."""
+        column, name = frame.iloc[:, place], self.names[place]
+        if name in self.unordered:
+            column = tidied(column)
+        present, places = ~is_missing(column), np.full(len(column), np.nan)
+        try:
+            places[present] = places_among(column[present], self.categories[name].tolist())
+        except TypeError as error:
+            raise EntryTypeError(
+                f"Column {name!r} of X holds an entry that cannot be a label: {error}."
+            ) from error
+        return places
+
+    def _warn_of_unseen(self, frame: pd.DataFrame, values: FloatArray) -> None:
+        for place, name in enumerate(self.names):
+            unseen, missing = values[:, place] == UNSEEN, np.isnan(values[:, place])
+            if unseen.any():
+                labels = pd.unique(frame.iloc[unseen, place].astype(object)).tolist()
+                warn(
+                    f"Column {name!r} of X holds {list_names(labels)}, which training did not "
+                    f"show, first at row {row_label(frame, int(np.argmax(unseen)))}. Such rows get "
+                    "the column's mean utility. Its categories in training were "
+                    f"{list_names(self.categories[name].tolist())}."
+                )
+            if missing.any() and name not in self.with_gaps:
+                warn(
+                    f"Column {name!r} of X has a missing value at row "
+                    f"{row_label(frame, int(np.argmax(missing)))}, and had none in training. Such "
+                    "rows get the column's mean utility."
+                )
+
+
+def read_frame(X: Data) -> pd.DataFrame:
+    """Return the rows as a frame, after the refusals that scikit-learn's checks ask for."""
+    frame = as_frame(X, "X")
+    if not has_labels(frame) and len(frame) == 1 and np.asarray(X).ndim == 1:
+        raise InputError(
+            "X has one dimension. Reshape your data with .reshape(1, -1) if it is one row, or "
+            "with .reshape(-1, 1) if it is one criterion."
+        )
+    if any(dtype.kind == "c" for dtype in frame.dtypes) and len(frame):
+        columns = frame.select_dtypes("complexfloating")
+        imaginary = columns.to_numpy().imag != 0
+        row, place = divmod(int(np.argmax(imaginary)), columns.shape[1])
+        raise InputError(
+            f"Complex data not supported, but column {columns.columns.tolist()[place]!r} of X "
+            f"holds {columns.iat[row, place]} at row {row_label(frame, row)}."
+        )
+    return frame
+
+
+def _are_amounts(dtype: pd.CategoricalDtype) -> bool:
+    """Tell whether the categories are numbers in their own order, which can stand as they are."""
+    numbers = all(isinstance(entry, Real) for entry in dtype.categories)
+    return numbers and dtype.categories.is_monotonic_increasing

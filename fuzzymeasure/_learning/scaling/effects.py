@@ -1,0 +1,119 @@
+"""Each column's effect on the target in a penalised additive model, and its refit to a measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._learning.additive.bases import Basis, level_basis, ordered_basis
+from fuzzymeasure._learning.additive.fit import AdditiveFit, State
+from fuzzymeasure._learning.additive.likelihoods import likelihood_of
+from fuzzymeasure._learning.additive.shapes import best_signs
+from fuzzymeasure._learning.curves import Curve
+from fuzzymeasure._learning.inputs.samples import Sample
+from fuzzymeasure._learning.scaling.utility import Utility
+from fuzzymeasure._types import FloatArray
+
+MOST_COEFFICIENTS = 5000
+_MOST_KNOTS = 32
+_KNOTS_OF_ALL = 2000
+"""Wide tables share these, as the time of a fit grows with the cube of their number."""
+_FREE_ROUNDS, _FINAL_ROUNDS, _REFIT_ROUNDS = 4, 3, 3
+_SIGNS = {"increasing": 1, "decreasing": -1, "free": 0}
+_DIRECTIONS = {sign: word for word, sign in _SIGNS.items()}
+_IDLE = 1e-6
+"""A criterion with a smaller mean slope has no part in the measure."""
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """The effects share one unit, so they are utilities that have not been stretched."""
+
+    utilities: list[Utility]
+    state: State
+    counts: bool
+
+    @classmethod
+    def of(cls, sample: Sample, directions: Sequence[str], *, counts: bool) -> "Effects":
+        """Fit the effects. An "auto" direction becomes the one that left-out rows prefer."""
+        if (size := _coefficient_count(sample)) > MOST_COEFFICIENTS:
+            raise InputError(
+                f"Learning these utilities takes {size:,} coefficients, one for each level and "
+                f"at least one for each column, and the limit is {MOST_COEFFICIENTS:,}. Merge rare "
+                "levels, or use fewer columns."
+            )
+        bases = _bases(sample)
+        truth = likelihood_of(sample.targets, sample.weights, counts=counts)
+        fit = AdditiveFit(bases, [_SIGNS.get(d, 0) for d in directions], truth, sample.weights)
+        fit.improve(_FREE_ROUNDS)
+        undecided = [place for place, word in enumerate(directions) if word == "auto"]
+        for place, sign in best_signs(fit, undecided).items():
+            fit.signs[place] = sign
+        fit.improve(_FINAL_ROUNDS)
+        return cls(_utilities(bases, fit), fit.state(), counts)
+
+    def refitted(self, sample: Sample, slopes: FloatArray) -> "Effects":
+        """Return the effects that are best if each counts by the integral's slope in its row.
+
+        C(u) = Σ_i slope_i·u_i for as long as the order of a row's utilities stays, so this is a
+        Gauss–Newton step on the curves. Each is measured from its worst node, where u_i is 0.
+        """
+        bases = []
+        for basis, effect, slope in zip(_bases(sample), self.utilities, slopes.T, strict=True):
+            mean = np.average(slope, weights=sample.weights)
+            rows = sparse.diags_array(slope / mean) @ basis.rows if mean > _IDLE else basis.rows
+            heights = basis.heights - basis.heights[_worst_node(effect, len(basis.knots))]
+            bases.append(replace(basis, rows=rows, heights=heights))
+        truth = likelihood_of(sample.targets, sample.weights, counts=self.counts)
+        fit = AdditiveFit(bases, self.state.signs, truth, sample.weights)
+        fit.resume(self.state)
+        fit.improve(_REFIT_ROUNDS)
+        return Effects(_utilities(bases, fit), fit.state(), self.counts)
+
+
+def are_affordable(sample: Sample) -> bool:
+    """Tell whether the sample's effects are within the limit of size."""
+    return _coefficient_count(sample) <= MOST_COEFFICIENTS
+
+
+def _coefficient_count(sample: Sample) -> int:
+    """Return a bound on the number of coefficients that the effects take."""
+    columns = sample.columns
+    levels = sum(len(columns.categories[name]) for name in columns.unordered)
+    curves = len(columns.names) - len(columns.unordered)
+    return levels + curves * (_knots_for_each(sample) - 1) + len(columns.with_gaps)
+
+
+def _bases(sample: Sample) -> list[Basis]:
+    columns, knots = sample.columns, _knots_for_each(sample)
+    return [
+        level_basis(column)
+        if name in columns.unordered
+        else ordered_basis(column, sample.weights, knots)
+        for name, column in zip(columns.names, sample.values.T, strict=True)
+    ]
+
+
+def _utilities(bases: list[Basis], fit: AdditiveFit) -> list[Utility]:
+    effects = []
+    for basis, heights, sign in zip(bases, fit.heights(), fit.signs, strict=True):
+        count = len(basis.knots)
+        curve = Curve(basis.knots, heights[:count]) if count else Curve(np.zeros(1), heights)
+        missing = float(heights[-1]) if len(heights) > count else None
+        effects.append(Utility(curve, _DIRECTIONS[sign], missing=missing))
+    return effects
+
+
+def _worst_node(effect: Utility, knots: int) -> int:
+    # A monotone curve may be flat at its worst end, where rounding must not choose.
+    heights = effect.curve.utilities
+    ends = {"increasing": 0, "decreasing": len(heights) - 1}
+    worst = ends.get(effect.direction, int(np.argmin(heights)))
+    return knots if effect.missing is not None and effect.missing < heights[worst] else worst
+
+
+def _knots_for_each(sample: Sample) -> int:
+    curves = max(1, len(sample.columns.names) - len(sample.columns.unordered))
+    return int(np.clip(_KNOTS_OF_ALL // curves // 2 * 2, 2, _MOST_KNOTS))

@@ -1,0 +1,118 @@
+"""How well candidates do on the rows that a fold holds out."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InfeasibleError
+from fuzzymeasure._inputs.tables import has_labels
+from fuzzymeasure._learning.fitting.minimise import ScaledSample, fits_in_turn, scalings_of
+from fuzzymeasure._learning.fitting.settings import Settings
+from fuzzymeasure._learning.inputs.samples import Sample
+from fuzzymeasure._learning.model import ChoquetModel
+from fuzzymeasure._learning.scaling.effects import Effects
+from fuzzymeasure._learning.scaling.scalings import Scalings
+from fuzzymeasure._learning.selection.folds import Fold
+from fuzzymeasure._types import FloatArray
+
+
+class Result(NamedTuple):
+    """Of one candidate. The loss and the error are in the judge's unit."""
+
+    loss: float
+    error: float
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """A scorer of scikit-learn, and the rows as the user gave them, which it is to see."""
+
+    scorer: Any
+    estimator: Any
+    X: pd.DataFrame
+    y: pd.Series
+    weights: FloatArray | None
+
+    def __call__(self, model: ChoquetModel, settings: Settings, shares: FloatArray) -> float:
+        """Score the model on rows of which each is held out this many times."""
+        estimator = copy(self.estimator)
+        estimator._adopt(model, settings)
+        rows, options = np.flatnonzero(shares), {}
+        if self.weights is None:
+            rows = np.repeat(rows, np.rint(shares[rows]).astype(np.intp))
+        else:
+            options["sample_weight"] = (shares * self.weights)[rows]
+        X = self.X.iloc[rows] if has_labels(self.X) else self.X.iloc[rows].to_numpy()
+        return float(self.scorer(estimator, X, self.y.iloc[rows], **options))
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Fits candidates to one part of the sample, and tests them on another."""
+
+    sample: Sample
+    scoring: Scoring | None
+    unit: float = 1.0
+    """Amounts are divided by this before they are compared, so that their squares fit a float."""
+
+    def on_fold(
+        self, fold: Fold, effects: Effects | None, candidates: list[Settings]
+    ) -> tuple[FloatArray, Effects | None]:
+        """Return each candidate's summed loss and error and its score; NaN if it is infeasible.
+
+        The fold's additive effects are returned too, as they are dear and serve the next call.
+        """
+        scalings = scalings_of(self.sample.weighted(fold.train), candidates[0])
+        scalings.effects = effects
+        test, results = self.sample.weighted(fold.test), np.full((len(candidates), 3), np.nan)
+        shares = fold.test / np.where(fold.test > 0, self.sample.weights, 1)
+        scaler = None
+        for place, model in enumerate(_models(scalings, candidates)):
+            if model is None:
+                continue
+            if scaler is not model.scaler:
+                scaler, utilities = model.scaler, model.scaler._utilities(test.values)
+            scores, candidate = model.scores(utilities)[:, 0], candidates[place]
+            results[place, :2] = self._loss_and_error(scores, test, candidate)
+            if self.scoring is not None:
+                results[place, 2] = self.scoring(model, candidate, shares)
+        return results, scalings.effects
+
+    def _loss_and_error(
+        self, scores: FloatArray, test: Sample, candidate: Settings
+    ) -> tuple[Any, Any]:
+        loss, targets, weights = candidate.loss, test.targets, test.weights
+        if loss.labels:
+            return loss._total(scores, targets, weights), weights @ ((scores > 0) != (targets > 0))
+        scores, targets = scores / self.unit, targets / self.unit
+        total = loss._total(scores, targets, weights)
+        if loss._has_link:  # less the loss of a perfect fit, which leaves half the deviance
+            total -= loss._total(np.log(np.maximum(targets, 1e-300)), targets, weights)
+        return total, weights @ np.abs((np.exp(scores) if loss._has_link else scores) - targets)
+
+
+def _models(scalings: Scalings, candidates: list[Settings]) -> Iterator[ChoquetModel | None]:
+    """Yield each candidate's model, or None if it is infeasible. Each fit helps the next."""
+    for _, alike in groupby(candidates, key=lambda candidate: candidate.scaling):
+        path, start = list(alike), None
+        scaled = ScaledSample.under(scalings, path[0])
+        for _, differing_in_refits in groupby(path, key=_all_but_refits):
+            run = list(differing_in_refits)
+            try:
+                fits = fits_in_turn(scaled, run[0], start)
+                models = [model for _, model in islice(fits, max(c.refits for c in run) + 1)]
+            except InfeasibleError:
+                yield from [None] * len(run)
+                continue
+            start = models[0].warm_start
+            yield from (models[candidate.refits] for candidate in run)
+
+
+def _all_but_refits(candidate: Settings) -> tuple[Any, ...]:
+    return candidate.k_additive, candidate.interactions, candidate.alpha, candidate.interaction_cost
