@@ -17,6 +17,7 @@ from fuzzymeasure._learning.complexity import covering_k, vc_bounds
 from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
 from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
 from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
+from fuzzymeasure._learning.fitting.predictions import Prediction
 from fuzzymeasure._learning.kernel import choquet_kernel
 from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._learning.selection.bootstrap import BootstrapIntervals, bootstrap
@@ -101,6 +102,7 @@ __all__ = [
     "NonnegativeMobius",
     "Orness",
     "PairwiseRisk",
+    "Prediction",
     "PreferenceRelations",
     "Problem",
     "Projection",

@@ -15,6 +15,8 @@ from fuzzymeasure._measures.integrals import choquet, choquet_shares, choquet_sl
 from fuzzymeasure._problem.solution import Report, Solution
 from fuzzymeasure._types import FloatArray, Name
 
+_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class ChoquetModel:
@@ -77,6 +79,13 @@ class ChoquetModel:
     def contributions(self, utilities: FloatArray) -> FloatArray:
         """Return each criterion's part of scale·C(u), for each row u."""
         return self.scale * choquet_shares(self.measure._storage, utilities)
+
+
+def shares_of_contributions(contributions: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return each criterion's share of the mean absolute contribution against the mean row."""
+    parts = contributions / (np.abs(contributions).max(initial=0.0) or 1.0)
+    sizes = weights @ np.abs(parts - np.average(parts, axis=0, weights=weights)) / weights.sum()
+    return sizes / sizes.sum() if sizes.sum() > _ROUNDING else np.zeros(len(sizes))
 
 
 def _read_intercepts(estimator: Any) -> FloatArray:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import sparse
 
 from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, IntArray
 
 _CHUNK_ENTRIES = 1 << 16
 """The size of a working array: small enough for the processor's cache."""
-_SHARED_ENTRIES = 1 << 18
-"""The same for `choquet_shares`, whose matrix product gains from more rows at once."""
+_SHARED_ENTRIES, _SHARED_ROWS = 1 << 19, 256
+"""The same where sets pass something to their members, which has a higher cost for each call."""
 _TIE = 1e-9
 
 
@@ -24,15 +25,11 @@ def choquet_shares(function: Storage, rows: FloatArray) -> FloatArray:
 
     These are the Shapley values of the game S ↦ C(x with the criteria outside S at 0).
     """
-    result = np.zeros(rows.shape)
-    for block in (block for block in function.sparse().blocks if block.size):
-        shares = np.zeros((len(block.members), function.count))
-        np.put_along_axis(shares, block.members, block.coefficients[:, None] / block.size, axis=1)
-        step = max(1, _SHARED_ENTRIES // block.members.size)
-        for start in range(0, len(rows), step):
-            chunk = slice(start, start + step)
-            result[chunk] += rows[chunk][:, block.members].min(axis=2) @ shares
-    return result
+    result = np.zeros(rows.shape[::-1])
+    for chunk, members, coefficients, entries in _entries_of_sets(function, rows):
+        shares = _to_members(members, coefficients / members.shape[1], len(result))
+        result[:, chunk] += shares @ entries.min(axis=0)
+    return result.T
 
 
 def choquet_slopes(function: Storage, rows: FloatArray) -> FloatArray:
@@ -40,19 +37,15 @@ def choquet_slopes(function: Storage, rows: FloatArray) -> FloatArray:
 
     Each m(T) goes to the least x_i in T, and in equal parts to those that tie for it.
     """
-    result = np.zeros(rows.shape)
-    for block in (block for block in function.sparse().blocks if block.size):
-        slopes = np.zeros((block.members.size, function.count))
-        slopes[np.arange(block.members.size), block.members.ravel()] = np.repeat(
-            block.coefficients, block.size
+    result = np.zeros(rows.shape[::-1])
+    for chunk, members, coefficients, entries in _entries_of_sets(function, rows):
+        least = entries <= entries.min(axis=0) + _TIE
+        parts = least / least.sum(axis=0)
+        shares = _to_members(
+            members.T.reshape(-1, 1), np.tile(coefficients, len(parts)), len(result)
         )
-        step = max(1, _SHARED_ENTRIES // block.members.size)
-        for start in range(0, len(rows), step):
-            entries = rows[start : start + step][:, block.members]
-            least = entries <= entries.min(axis=2, keepdims=True) + _TIE
-            parts = least / least.sum(axis=2, keepdims=True)
-            result[start : start + step] += parts.reshape(len(parts), -1) @ slopes
-    return result
+        result[:, chunk] += shares @ parts.reshape(members.size, -1)
+    return result.T
 
 
 def sipos(function: Storage, rows: FloatArray) -> FloatArray:
@@ -107,6 +100,29 @@ def _chain_values(function: Storage, order: IntArray) -> FloatArray:
     for coefficients, lowest in _minima(function, cells):
         leaving += np.bincount(lowest.ravel(), np.repeat(coefficients, len(order)), order.size)
     return function.value(()) + np.cumsum(leaving.reshape(order.shape)[:, ::-1], axis=1)[:, ::-1]
+
+
+def _entries_of_sets(
+    function: Storage, rows: FloatArray
+) -> Iterator[tuple[slice, np.ndarray, FloatArray, FloatArray]]:
+    """Yield some rows and sets at a time, with their entries by member, set and row."""
+    blocks = [block for block in function.sparse().blocks if block.size]
+    for first_row in range(0, len(rows), _SHARED_ROWS):
+        chunk = slice(first_row, first_row + _SHARED_ROWS)
+        columns = np.ascontiguousarray(rows[chunk].T)
+        for block in blocks:
+            step = max(1, _SHARED_ENTRIES // (block.size * columns.shape[1]))
+            for start in range(0, len(block.members), step):
+                sets = slice(start, start + step)
+                members = block.members[sets]
+                yield chunk, members, block.coefficients[sets], columns[members.T]
+
+
+def _to_members(members: np.ndarray, amounts: FloatArray, count: int) -> sparse.csc_array:
+    """Return the matrix whose column for each set holds that set's amount at its members."""
+    starts = np.arange(0, members.size + 1, members.shape[1])
+    entries = np.repeat(amounts, members.shape[1])
+    return sparse.csc_array((entries, members.ravel(), starts), shape=(count, len(members)))
 
 
 def _minima(function: SparseMobius, rows: np.ndarray) -> Iterator[tuple[FloatArray, np.ndarray]]:

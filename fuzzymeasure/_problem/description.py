@@ -120,7 +120,7 @@ class Description:
         caps: dict[Hashable, list[Term]] = {}
         for label, constraint in self.constraints.items():
             if isinstance(constraint, Capped):
-                caps[label] = [constraint._term]
+                caps[label] = constraint._sides()
             elif self.scale is None and isinstance(constraint, Comparison):
                 # A row holds at every scale, which a statement on unknowns alone must not.
                 of_measure = any(atom._needs_fixed_scale() for atom in constraint._atoms())

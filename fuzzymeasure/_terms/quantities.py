@@ -72,7 +72,7 @@ class Quantity(Term):
         slopes, constant = np.zeros(coordinates.size), 0.0
         unknowns = dict.fromkeys(self._unknown_names(), 0.0)
         for weight, atom in self._summands():
-            if isinstance(atom, _OfMeasure):
+            if isinstance(atom, OfMeasure):
                 slopes += weight * atom._slopes(coordinates)
             elif isinstance(atom, Variable):
                 unknowns[atom._extra.name] += weight
@@ -130,7 +130,7 @@ class Comparison(LinearConstraint):
 
     def _stated(self, coordinates: Coordinates, total: FloatArray | None) -> Rows:
         summands, ends = self._quantity._summands(), (self._low, self._high)
-        parts = [Part(w, atom._scores()) for w, atom in summands if isinstance(atom, _OfMeasure)]
+        parts = [Part(w, atom._scores()) for w, atom in summands if isinstance(atom, OfMeasure)]
         numbers = [weight for weight, atom in summands if isinstance(atom, One)]
         if not parts and any(isinstance(atom, Unknown) for _, atom in summands):
             parts = [Part(n, np.empty(0)) for n in (*numbers, *ends) if 0 < abs(n) < math.inf]
@@ -145,7 +145,9 @@ class Comparison(LinearConstraint):
         return self._text
 
 
-class _OfMeasure(Quantity, Atom):
+class OfMeasure(Quantity, Atom):
+    """A quantity that is no sum of others, and involves no unknown."""
+
     _curvature = 0
 
     @abstractmethod
@@ -159,7 +161,7 @@ class _OfMeasure(Quantity, Atom):
         return self._as_piece(blocks)
 
 
-class _OfSubset(_OfMeasure):
+class _OfSubset(OfMeasure):
     _names: tuple[Name, ...]
 
     def __init__(self, subset: Subset) -> None:
@@ -211,7 +213,7 @@ class Shapley(Interaction):
         super().__init__(name)
 
 
-class Choquet(_OfMeasure):
+class Choquet(OfMeasure):
     """The Choquet integral of one row: a sequence, a series or a mapping of scores."""
 
     _row: Table
@@ -236,7 +238,7 @@ class Choquet(_OfMeasure):
         return f"Choquet({scores if is_numbered(names) else dict(zip(names, scores, strict=True))})"
 
 
-class Orness(_OfMeasure):
+class Orness(OfMeasure):
     """How much the integral is like a maximum: 0 for the minimum, 1 for the maximum."""
 
     def _slopes(self, coordinates: Coordinates) -> FloatArray:

@@ -197,6 +197,10 @@ class Capped(Constraint):
     def _atoms(self) -> tuple[Atom, ...]:
         return tuple(atom for _, atom in self._term._summands())
 
+    def _sides(self) -> list[Term]:
+        """Return it as terms that are 0 at most."""
+        return [self._term]
+
     @property
     def _depends_on_scale(self) -> bool:
         return not all(atom._needs_fixed_scale() or isinstance(atom, One) for atom in self._atoms())

@@ -7,16 +7,18 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.tables import match_rows, read_weights
 from fuzzymeasure._learning.estimators.summary import summarise
 from fuzzymeasure._learning.fitting import statements
+from fuzzymeasure._learning.fitting.audit import audit
 from fuzzymeasure._learning.fitting.minimise import fit_in_turn, scalings_of
 from fuzzymeasure._learning.fitting.settings import Settings, read_settings
 from fuzzymeasure._learning.inputs.classes import known_places, recoding_hint
 from fuzzymeasure._learning.inputs.samples import Sample, read_training_rows
 from fuzzymeasure._learning.inputs.targets import read_target
 from fuzzymeasure._learning.lifecycle import Refittable
-from fuzzymeasure._learning.model import ChoquetModel
+from fuzzymeasure._learning.model import ChoquetModel, shares_of_contributions
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._types import Data, FloatArray
 
@@ -73,21 +75,41 @@ class ChoquetEstimator(Refittable):
         weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(predicted))
         return self._metric(target, predicted, weights / weights.max())
 
-    def explain(self, X: Data) -> pd.DataFrame:
+    def explain(self, X: Data, baseline: Data = None) -> pd.DataFrame:
         """Return what each criterion adds to the score of each row of `X`.
 
-        A row of the result sums to exactly `scale_ * C(u(x))`: the score without `intercept_`.
         Criterion i gets γ·Σ_{T∋i} m(T)·min_{j∈T} u_j / |T|, which is its Shapley value in raising
-        the utilities from 0 to those of the row.
-        """
-        model = ChoquetModel.of(self)
-        values, rows = model.scaler._columns.read(X, self)
-        parts = model.contributions(model.scaler._utilities(values))
-        return pd.DataFrame(parts, index=rows, columns=list(model.measure.criteria))
+        the utilities from 0 to those of the row, less the mean of that over the `baseline`.
 
-    def summary(self) -> str:
-        """Return the fitted model in words: its formula, importances and main interactions."""
-        return summarise(self)
+        Args:
+            X: The rows to explain.
+            baseline: The rows to compare with, such as the training rows. A row of the result
+                then sums to its score minus their mean score. Without them it sums to
+                `scale_ * C(u(x))`, its lead over a row that is worst in every criterion.
+        """
+        parts = self._contributions(X, "X")
+        if baseline is None:
+            return parts
+        return parts - self._contributions(baseline, "baseline").mean()
+
+    def importances(self, X: Data, sample_weight: Data = None) -> pd.Series:
+        """Return each criterion's share of the mean absolute value of `explain(X, baseline=X)`.
+
+        Unlike a Shapley value, that counts only what varies among these rows. The shares sum to
+        1, or are all 0 if nothing varies.
+        """
+        parts = self._contributions(X, "X", needs_rows=True)
+        weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(parts))
+        shares = shares_of_contributions(parts.to_numpy(), weights / weights.max())
+        return pd.Series(shares, index=parts.columns, name="importance")
+
+    def summary(self, intervals: Any = None) -> str:
+        """Return the model in words: its formula, importances, interactions and constraints.
+
+        Args:
+            intervals: What `bootstrap` returned for this estimator, to be shown beside each figure.
+        """
+        return summarise(self, intervals)
 
     @property
     def directions_(self) -> pd.Series:
@@ -121,9 +143,14 @@ class ChoquetEstimator(Refittable):
         scalings = scalings or scalings_of(sample.weighted(sample.weights), settings)
         scaled, model = fit_in_turn(scalings, settings)
         statements.warn_of_raw_rows(sample.values, scaled)
+        statements.warn_of_unseen_entries(scaled)
         if model.scale and (settings.relaxation is not None or not is_classifier(self)):
             statements.warn_of_unmet_callbacks(scaled, model)
         self._adopt(model, settings)
+        self._audit = audit(scaled, settings, model)
+        contributions = model.contributions(scaled.utilities)
+        self.feature_importances_ = shares_of_contributions(contributions, scaled.weights)
+        self._warn_of_turns(scalings, model)
         if not model.scale:
             warn(
                 "The best scale is 0: the target does not rise with the criteria, so the model "
@@ -141,6 +168,31 @@ class ChoquetEstimator(Refittable):
         self.alpha_, self.interactions_ = model.alpha, model.interactions
         self.report_, self._settings = model.report, settings
         model.scaler._columns.describe(self)
+
+    def _contributions(self, X: Data, argument: str, needs_rows: bool = False) -> pd.DataFrame:
+        model = ChoquetModel.of(self)
+        try:
+            values, rows = model.scaler._columns.read(X, self)
+        except InputError as error:
+            if argument == "X":
+                raise
+            raise type(error)(f"In {argument}, which is read as X is: {error}") from None
+        if not len(rows) and (needs_rows or argument != "X"):
+            raise InputError(f"{argument} has no rows; give at least one.")
+        parts = model.contributions(model.scaler._utilities(values))
+        return pd.DataFrame(parts, index=rows, columns=list(model.measure.criteria))
+
+    def _warn_of_turns(self, scalings: Scalings, model: ChoquetModel) -> None:
+        directions = model.scaler.directions_.tolist()
+        free = {
+            name for name, d in zip(model.measure.criteria, directions, strict=True) if d == "free"
+        }
+        if turning := [name for name in scalings.turning() if name not in free]:
+            warn(
+                f"The target plainly turns with {list_names(turning)}: it falls over one half of "
+                "the column and rises over the other, which no one direction can follow. Give it "
+                "the direction 'free', or state the direction that is to hold."
+            )
 
     def _scores(self, X: Data) -> FloatArray:
         """Return one score for each row of `X` and each threshold."""

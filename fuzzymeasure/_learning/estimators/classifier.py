@@ -87,7 +87,7 @@ class ChoquetClassifier(BinaryClassifier):
         bounds: As for `CriteriaScaler`.
         refits: How often the "smooth" curves are fitted anew to suit the measure, and then the
             measure to suit them. That helps where interactions are strong and rows are many.
-        constraints: Statements about the measure, as for `Problem`.
+        constraints: Statements about the measure, as for `Problem`, or about a `Prediction`.
         threshold_bounds: (low, high) for β.
         class_weight: "balanced", or a mapping from classes to factors of the sample weights.
         relaxation: None, or fit without monotonicity, correct the measure and refit γ and β. The
@@ -105,6 +105,7 @@ class ChoquetClassifier(BinaryClassifier):
         intercept_: −γ·β.
         scaler_: The fitted `CriteriaScaler`.
         directions_: "increasing", "decreasing" or "free" for each criterion.
+        feature_importances_: `importances` on the training rows, as an array.
         k_additive_: The k that was used, or the size of the largest of `interactions_`.
         interactions_: The sets that were given or found, as tuples of names; None without any
             `interactions`.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, log_expit
 from sklearn.base import ClassifierMixin
 
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
@@ -29,7 +29,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         directions: As for `CriteriaScaler`.
         bounds: As for `CriteriaScaler`.
         refits: As for `ChoquetClassifier`.
-        constraints: Statements about the measure, as for `Problem`.
+        constraints: As for `ChoquetClassifier`.
         class_weight: As for `ChoquetClassifier`.
         relaxation: As for `ChoquetClassifier`.
         solver: As for `Problem.solve`.
@@ -81,6 +81,22 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         self.relaxation = relaxation
         self.solver = solver
         self.verbose = verbose
+
+    def decision_function(self, X: Data) -> FloatArray:
+        """Return the logarithm of each class's probability, so that the largest is predicted.
+
+        With two classes it is, as in scikit-learn, one score a row: the log-odds of the better.
+        """
+        scores = self._scores(X)
+        if scores.shape[1] == 1:
+            return scores[:, 0]
+        above, below = (
+            np.pad(scores, ((0, 0), (1, 0)), constant_values=np.inf),
+            np.pad(scores, ((0, 0), (0, 1)), constant_values=-np.inf),
+        )
+        # σ(a) − σ(b) = σ(a)·σ(−b)·(1 − exp(b − a)), which keeps its digits far from a threshold.
+        with np.errstate(divide="ignore"):
+            return log_expit(above) + log_expit(-below) + np.log(-np.expm1(below - above))
 
     def predict_proba(self, X: Data) -> FloatArray:
         """Return the probability of each of `classes_` for each row."""

@@ -65,7 +65,7 @@ class ChoquetRegressor(Regressor):
         directions: As for `CriteriaScaler`.
         bounds: As for `CriteriaScaler`.
         refits: As for `ChoquetClassifier`.
-        constraints: Statements about the measure, as for `Problem`.
+        constraints: As for `ChoquetClassifier`.
         relaxation: As for `ChoquetClassifier`.
         solver: As for `Problem.solve`.
         verbose: As for `Problem.solve`.

@@ -13,6 +13,7 @@ from scipy.optimize import minimize_scalar
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import read_interactions
 from fuzzymeasure._learning.complexity import covering_k
+from fuzzymeasure._learning.fitting.predictions import on_utilities
 from fuzzymeasure._learning.fitting.settings import NORMS, PerRow, Settings
 from fuzzymeasure._learning.inputs.samples import Sample
 from fuzzymeasure._learning.inputs.targets import standardised
@@ -131,6 +132,7 @@ def minimise_risk(
     sample: ScaledSample, settings: Settings, warm_start: Solution | None = None
 ) -> ChoquetModel:
     """Return the best model. Its scale is 0 if no measure does better than a constant."""
+    settings = restated(settings, sample.scaler)
     if settings.interactions == "auto":
         # A statement about a set may be impossible to meet unless that set can interact.
         named = (s for s in named_sets(settings.constraints.values()) if len(s) <= DEFAULT_MAX_SIZE)
@@ -151,6 +153,16 @@ def minimise_risk(
         if not np.isfinite(scale + intercepts).all():
             raise InputError("y spans more than a float can hold. Give it in a larger unit.")
     return replace(model, scale=scale, intercepts=intercepts)
+
+
+def restated(settings: Settings, scaler: CriteriaScaler) -> Settings:
+    """Return the settings with their statements about predictions put in the scaler's utilities."""
+
+    def utilities_of(row: pd.DataFrame) -> FloatArray:
+        return scaler._utilities(scaler._columns.read(row, scaler, quietly=True)[0])[0]
+
+    constraints = on_utilities(settings.constraints, utilities_of, settings.predicted)
+    return replace(settings, constraints=constraints)
 
 
 def _scaler(settings: Settings) -> CriteriaScaler:

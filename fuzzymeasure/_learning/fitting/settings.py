@@ -1,7 +1,7 @@
 """An estimator's arguments, checked before any work is done."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
 from fuzzymeasure._inputs.criteria import interaction_positions, read_interactions
 from fuzzymeasure._learning.complexity import require_coverable
+from fuzzymeasure._learning.fitting.predictions import on_utilities
 from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._problem.arguments import read_constraints
@@ -70,6 +71,15 @@ class Settings:
         cost = self.interaction_cost
         weights = None if cost == 1 else partial(_cost_of_set, cost)
         return MobiusPenalty(norm=NORMS.get(self.penalty, 2), weights=weights)
+
+    @property
+    def predicted(self) -> str:
+        """What a prediction is: a "score", or a "probability", "count" or "class" made of it."""
+        if self.ordinal:
+            return "class"
+        if self.loss_name == "logistic":
+            return "probability"
+        return "count" if self.loss._has_link else "score"
 
     @property
     def takes_interaction_cost(self) -> bool:
@@ -133,9 +143,11 @@ def read_settings(
         refits=whole_number("refits", arguments["refits"], at_least=0),
     )
     _check_refinements(settings)
-    _check_family(settings, criteria)
+    # Any utilities show what kind of constraint a statement about predictions will be.
+    stand_ins = on_utilities(settings.constraints, lambda row: np.zeros(count), settings.predicted)
+    _check_family(replace(settings, constraints=stand_ins), criteria)
     _check_relaxation(settings, count)
-    _check_caps(settings)
+    _check_caps(replace(settings, constraints=stand_ins))
     return settings
 
 

@@ -9,6 +9,7 @@ from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.rounding import SINGLE_ERROR
 from fuzzymeasure._learning.curves import are_utilities
 from fuzzymeasure._learning.fitting.minimise import ScaledSample
+from fuzzymeasure._learning.fitting.predictions import predictions_in
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._terms.callbacks import CustomConstraint
@@ -18,8 +19,9 @@ from fuzzymeasure._terms.term import Constraint
 from fuzzymeasure._types import FloatArray, Name
 
 _WAY_OUT = (
-    "To speak of raw rows, fit a CriteriaScaler, pass both X and those rows through its "
-    "transform, and give the estimator scaling=None and directions='increasing'."
+    "To speak of a raw row, use Prediction(row). For a risk on raw rows, fit a CriteriaScaler, "
+    "pass both X and those rows through its transform, and give the estimator scaling=None and "
+    "directions='increasing'."
 )
 _SAME_INTEGRALS = 1e-3
 """Integrals this close in the root mean square are one model: a solver resolves the square only."""
@@ -53,6 +55,13 @@ def warn_of_raw_rows(raw: FloatArray, scaled: ScaledSample) -> None:
             f"The rows in the constraint {list_names(list(dict.fromkeys(doubtful)))} are taken as "
             f"utilities, but they look like raw rows of X, which the scaling changes. {_WAY_OUT}"
         )
+
+
+def warn_of_unseen_entries(scaled: ScaledSample) -> None:
+    """Warn of levels and gaps that the rows of predictions hold, and the training rows do not."""
+    for constraint in scaled.settings.constraints.values():
+        for prediction in predictions_in(constraint):
+            scaled.scaler._columns.read(prediction._row, scaled.scaler)
 
 
 def warn_of_unmet_callbacks(sample: ScaledSample, model: ChoquetModel) -> None:

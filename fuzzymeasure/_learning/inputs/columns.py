@@ -65,11 +65,11 @@ class Columns:
         with_gaps = frozenset(names[place] for place in gaps)
         return replace(columns, with_gaps=with_gaps), values
 
-    def read(self, X: Data, owner: Any) -> tuple[FloatArray, pd.Index]:
+    def read(self, X: Data, owner: Any, *, quietly: bool = False) -> tuple[FloatArray, pd.Index]:
         """Return the values of new rows, one column a criterion, and the rows' labels."""
         frame = self.select(X, owner)
         values = self._values(frame, skipped=set())
-        if not np.isfinite(values).all():
+        if not quietly and not np.isfinite(values).all():
             self._warn_of_unseen(frame, values)
         return values, frame.index
 

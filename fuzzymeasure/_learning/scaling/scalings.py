@@ -53,7 +53,7 @@ class Scalings:
 
     def utilities(self, shares: Shares) -> tuple[list[Utility], FloatArray]:
         """Return each column's utility, and those of the sample's rows."""
-        directions = self._directions(shares)
+        directions = self.directions(shares)
         falling = [direction == "decreasing" for direction in directions]
         parts = [self._curves(scaling, falling) for scaling in shares]
         fitted, rows = [], np.empty(self.sample.values.shape, order="F")
@@ -109,7 +109,8 @@ class Scalings:
         targets = Levels.of(self.sample.targets, self.sample.weights).row_ranks()
         return RankRegression(ranks, targets, self.sample.weights)
 
-    def _directions(self, shares: Shares) -> list[str]:
+    def directions(self, shares: Shares) -> list[str]:
+        """Return each column's direction under these scalings, none of which is "auto"."""
         if "auto" not in self.stated:
             return self.stated
         if "smooth" in shares:

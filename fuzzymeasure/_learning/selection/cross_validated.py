@@ -57,7 +57,7 @@ class CrossValidated(ChoquetEstimator):
             scoring = self._scoring(X, y, None if sample_weight is None else given)
             best = search.run(folds, Judge(sample, scoring, unit))
             # If no candidate can meet the constraints, this fit is the one that says why.
-            self._fit(sample, best, search.scalings)
+            self._fit(sample, best, search.scalings if best.directions is self.directions else None)
             self._record(best, search.tried, float(sample.weights.sum()))
             with np.errstate(over="ignore"):
                 self.cv_results_[["loss", "error"]] *= np.float64(unit) ** np.array([power, 1])
@@ -101,12 +101,16 @@ class CrossValidated(ChoquetEstimator):
             }
         if best.interaction_cost != 1:
             self.best_params_["interaction_cost"] = best.interaction_cost
+        if best.directions is not self.directions:
+            self.best_params_["directions"] = best.directions
         if best.refits:
             self.best_params_["refits"] = best.refits
+        freed = any(candidate.directions is not self.directions for candidate in tried)
         self.cv_results_ = pd.DataFrame(
             arguments(candidate)
             | {"loss": result.loss, "error": result.error, "interactions": candidate.interactions}
             | {"interaction_cost": candidate.interaction_cost, "refits": candidate.refits}
+            | ({"directions": candidate.directions} if freed else {})
             | ({} if self.scoring is None else {"score": result.score})
             for candidate, result in tried.items()
         )

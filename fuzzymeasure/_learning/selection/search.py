@@ -62,6 +62,7 @@ class Search:
             self._climb()
             if is_adaptive(estimator.interactions):
                 self._try_found_sets()
+        self._try_free_columns()
         if is_adaptive(estimator.refits):
             self._try_refits()
         best = self._best()
@@ -125,6 +126,24 @@ class Search:
             path = self._path(self._best().scaling, [1], "auto")
             if ScaledSample.under(self.scalings, path[0]).found_interactions:
                 self._try(path)
+
+    def _try_free_columns(self) -> None:
+        """Smooth curves find the free columns themselves. Without any, those are a candidate."""
+        best, stated, names = self._best(), self.scalings.stated, self.sample.columns.names
+        scalings = {name for candidate in self.tried for name in read_scaling(candidate.scaling)}
+        if scalings & {"smooth", None} or "auto" not in stated or not are_affordable(self.sample):
+            return
+        directions = {
+            name: word for name, word in zip(names, stated, strict=True) if word != "auto"
+        }
+        free = {
+            name: "free"
+            for name, word in zip(names, self.scalings.directions({"smooth": 1}), strict=True)
+            if word == "free" and name not in directions and name not in self.scalings.lines
+        }
+        if free:
+            self._effects = [None] * len(self._folds)
+            self._try([replace(best, directions=directions | free)])
 
     def _try_refits(self) -> None:
         """Smooth curves suit an additive measure already, so only interactions call for refits."""
