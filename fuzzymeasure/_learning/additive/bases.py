@@ -17,7 +17,7 @@ _SPAN = np.sqrt(12.0)
 """The range of a uniform column, in its standard deviations."""
 _REACH = 0.25
 """The share of a column's extent over which a smooth curve keeps its slope."""
-_CURVE_VARIANCES = (1.0, 1.0, 0.8, 0.15)
+_CURVE_VARIANCES = (1.0, 1.0, 1.0, 0.3)
 """In log-odds squared: a line in the ranks, a line in the values, a smooth bend, a rough one."""
 _GAP_VARIANCE = 1.0
 _LEVEL_VARIANCE = 0.2

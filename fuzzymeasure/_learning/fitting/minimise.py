@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 
-from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._errors import InfeasibleError, InputError, warn
 from fuzzymeasure._inputs.criteria import read_interactions
 from fuzzymeasure._learning.complexity import covering_k
 from fuzzymeasure._learning.fitting.predictions import on_utilities
@@ -63,11 +63,14 @@ class ScaledSample:
         utilities, criteria = scaler._adopt(scalings), kept.columns.names
         return cls(settings, scalings, scaler, criteria, utilities, kept.targets, kept.weights)
 
-    def refitted(self, model: ChoquetModel) -> "ScaledSample":
-        """Return the rows under curves that suit the measure of a model of them."""
-        if not model.scale:
-            return self
-        return self.under(self.scalings.refitted(model.slopes(self.utilities)), self.settings)
+    @classmethod
+    def again(
+        cls, scalings: Scalings, settings: Settings, scaler: CriteriaScaler
+    ) -> "ScaledSample":
+        """Return what `under` did when it fitted this scaler."""
+        kept = scalings.sample
+        utilities, criteria = scaler._utilities(kept.values), kept.columns.names
+        return cls(settings, scalings, scaler, criteria, utilities, kept.targets, kept.weights)
 
     @cached_property
     def risk(self) -> Risk:
@@ -122,10 +125,33 @@ def fits_in_turn(
     sample: ScaledSample, settings: Settings, warm_start: Solution | None = None
 ) -> Iterator[tuple[ScaledSample, ChoquetModel]]:
     """Yield the best model, and then that of the curves refitted to it, and so on without end."""
+    fit = sample, minimise_risk(sample, settings, warm_start)
     while True:
-        model = minimise_risk(sample, settings, warm_start)
-        yield sample, model
-        sample, warm_start = sample.refitted(model), model.warm_start
+        yield fit
+        if (better := _refitted(*fit, settings)) is None:
+            yield from repeat(fit)
+        else:
+            fit = better
+
+
+def _refitted(
+    sample: ScaledSample, model: ChoquetModel, settings: Settings
+) -> tuple[ScaledSample, ChoquetModel] | None:
+    """Return curves and a measure that fit better, if a step finds any.
+
+    New curves change which utility of a set is the least, so a full step can overshoot.
+    """
+    if (start := model.warm_start) is None:
+        return None
+    for scalings in sample.scalings.refits(model.slopes(sample.utilities)):
+        moved = ScaledSample.under(scalings, sample.settings)
+        try:
+            refit = minimise_risk(moved, settings, start)
+        except InfeasibleError:  # statements about predictions depend on the curves
+            continue
+        if refit.warm_start is not None and refit.warm_start.objective < start.objective:
+            return moved, refit
+    return None
 
 
 def minimise_risk(
@@ -203,6 +229,8 @@ def _minimise(sample: ScaledSample, settings: Settings, start: Solution | None) 
     sets = None if settings.interactions is None else list(settings.interactions)
     k = k if sets is None else max([1, *map(len, sets)])
     model = ChoquetModel(sample.scaler, None, 0.0, np.empty(0), k, interactions=sets)
+    if start is not None and start.measure.criteria != sample.criteria:
+        start = None  # other curves have left other columns constant
     best = _solve(sample, settings, model.family, start)
     model = replace(model, measure=best.measure, scale=best.scale, intercepts=best._intercepts)
     alpha = settings.mean_alpha(float(sample.weights.sum()))

@@ -17,12 +17,15 @@ from fuzzymeasure._learning.scaling.utility import Utility
 from fuzzymeasure._types import FloatArray
 
 MOST_COEFFICIENTS = 5000
-_MOST_KNOTS = 32
+_MOST_KNOTS = 40
 _KNOTS_OF_ALL = 2000
 """Wide tables share these, as the time of a fit grows with the cube of their number."""
-_FREE_ROUNDS, _FINAL_ROUNDS, _REFIT_ROUNDS = 4, 3, 3
+_FREE_ROUNDS, _FINAL_ROUNDS = 4, 3
 _SIGNS = {"increasing": 1, "decreasing": -1, "free": 0}
 _DIRECTIONS = {sign: word for word, sign in _SIGNS.items()}
+_DAMPING = 0.1
+"""This share of a slope is the mean one. Else a stretch of curve that is never the least of its
+set would have no rows to hold it up."""
 _IDLE = 1e-6
 """A criterion with a smaller mean slope has no part in the measure."""
 
@@ -63,14 +66,26 @@ class Effects:
         bases = []
         for basis, effect, slope in zip(_bases(sample), self.utilities, slopes.T, strict=True):
             mean = np.average(slope, weights=sample.weights)
-            rows = sparse.diags_array(slope / mean) @ basis.rows if mean > _IDLE else basis.rows
+            factors = _DAMPING + (1 - _DAMPING) * slope / mean if mean > _IDLE else 1 + 0 * slope
+            rows = sparse.diags_array(factors) @ basis.rows
             heights = basis.heights - basis.heights[_worst_node(effect, len(basis.knots))]
             bases.append(replace(basis, rows=rows, heights=heights))
         truth = likelihood_of(sample.targets, sample.weights, counts=self.counts)
         fit = AdditiveFit(bases, self.state.signs, truth, sample.weights)
         fit.resume(self.state)
-        fit.improve(_REFIT_ROUNDS)
+        fit.improve(1)
         return Effects(_utilities(bases, fit), fit.state(), self.counts)
+
+    def towards(self, other: "Effects", share: float) -> "Effects":
+        """Return the effects that lie this share of the way to their refit `other`."""
+        between = []
+        for ours, theirs in zip(self.utilities, other.utilities, strict=True):
+            heights = (1 - share) * ours.curve.utilities + share * theirs.curve.utilities
+            missing = ours.missing
+            if missing is not None and theirs.missing is not None:
+                missing += share * (theirs.missing - missing)
+            between.append(replace(ours, curve=Curve(ours.curve.knots, heights), missing=missing))
+        return replace(other, utilities=between)
 
 
 def are_affordable(sample: Sample) -> bool:

@@ -1,6 +1,6 @@
 """The utilities of a sample's columns under each scaling, and under a mixture of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from fuzzymeasure._types import FloatArray, Name
 Shares = Mapping[str | None, float]
 MIXABLE = ("rank", "minmax", "learned", "smooth")
 _SCALINGS = ("rank", "ecdf", "minmax", "learned", "smooth", None)
+_STEPS = (1.0, 0.4)
 
 
 def read_scaling(scaling: Any) -> dict[str | None, float]:
@@ -72,12 +73,14 @@ class Scalings:
             fitted.append(self._with_neutral(utility, place, min(neutral, 1.0)))
         return fitted, rows
 
-    def refitted(self, slopes: FloatArray) -> "Scalings":
-        """Return the scalings whose smooth curves suit a measure with these slopes at the rows."""
-        other = copy(self)
+    def refits(self, slopes: FloatArray) -> Iterator["Scalings"]:
+        """Yield ever shorter steps to the smooth curves that suit a measure with these slopes."""
         assert self.effects is not None
-        other.effects = self.effects.refitted(self.sample, slopes)
-        return other
+        aim = self.effects.refitted(self.sample, slopes)
+        for share in _STEPS:
+            other = copy(self)
+            other.effects = self.effects.towards(aim, share)
+            yield other
 
     def turning(self) -> list[Name]:
         """Return the columns with an automatic direction whose effect plainly has none."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -16,8 +16,10 @@ from fuzzymeasure._learning.fitting.settings import Settings
 from fuzzymeasure._learning.inputs.samples import Sample
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.effects import Effects
+from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._learning.selection.folds import Fold
+from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._types import FloatArray
 
 
@@ -27,6 +29,15 @@ class Result(NamedTuple):
     loss: float
     error: float
     score: float
+
+
+@dataclass(eq=False)
+class Memory:
+    """What one fold has found that serves later candidates. It is small, and travels to workers."""
+
+    effects: Effects | None = None
+    scalers: dict[str, CriteriaScaler] = field(default_factory=dict)
+    start: Solution | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +73,15 @@ class Judge:
     """Amounts are divided by this before they are compared, so that their squares fit a float."""
 
     def on_fold(
-        self, fold: Fold, effects: Effects | None, candidates: list[Settings]
-    ) -> tuple[FloatArray, Effects | None]:
-        """Return each candidate's summed loss and error and its score; NaN if it is infeasible.
-
-        The fold's additive effects are returned too, as they are dear and serve the next call.
-        """
+        self, fold: Fold, memory: Memory, candidates: list[Settings]
+    ) -> tuple[FloatArray, Memory]:
+        """Return each candidate's summed loss and error and its score; NaN if it is infeasible."""
         scalings = scalings_of(self.sample.weighted(fold.train), candidates[0])
-        scalings.effects = effects
+        scalings.effects = memory.effects
         test, results = self.sample.weighted(fold.test), np.full((len(candidates), 3), np.nan)
         shares = fold.test / np.where(fold.test > 0, self.sample.weights, 1)
         scaler = None
-        for place, model in enumerate(_models(scalings, candidates)):
+        for place, model in enumerate(_models(scalings, memory, candidates)):
             if model is None:
                 continue
             if scaler is not model.scaler:
@@ -82,7 +90,8 @@ class Judge:
             results[place, :2] = self._loss_and_error(scores, test, candidate)
             if self.scoring is not None:
                 results[place, 2] = self.scoring(model, candidate, shares)
-        return results, scalings.effects
+        memory.effects = scalings.effects
+        return results, memory
 
     def _loss_and_error(
         self, scores: FloatArray, test: Sample, candidate: Settings
@@ -97,20 +106,26 @@ class Judge:
         return total, weights @ np.abs((np.exp(scores) if loss._has_link else scores) - targets)
 
 
-def _models(scalings: Scalings, candidates: list[Settings]) -> Iterator[ChoquetModel | None]:
+def _models(
+    scalings: Scalings, memory: Memory, candidates: list[Settings]
+) -> Iterator[ChoquetModel | None]:
     """Yield each candidate's model, or None if it is infeasible. Each fit helps the next."""
-    for _, alike in groupby(candidates, key=lambda candidate: candidate.scaling):
-        path, start = list(alike), None
-        scaled = ScaledSample.under(scalings, path[0])
+    for scaling, alike in groupby(candidates, key=lambda candidate: repr(candidate.scaling)):
+        path = list(alike)
+        if scaling in memory.scalers:
+            scaled = ScaledSample.again(scalings, path[0], memory.scalers[scaling])
+        else:
+            scaled = ScaledSample.under(scalings, path[0])
+            memory.scalers[scaling] = scaled.scaler
         for _, differing_in_refits in groupby(path, key=_all_but_refits):
             run = list(differing_in_refits)
             try:
-                fits = fits_in_turn(scaled, run[0], start)
+                fits = fits_in_turn(scaled, run[0], memory.start)
                 models = [model for _, model in islice(fits, max(c.refits for c in run) + 1)]
             except InfeasibleError:
                 yield from [None] * len(run)
                 continue
-            start = models[0].warm_start
+            memory.start = models[0].warm_start
             yield from (models[candidate.refits] for candidate in run)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.base import is_classifier
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag
@@ -13,15 +14,17 @@ from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._learning.fitting.minimise import ScaledSample, scalings_of
 from fuzzymeasure._learning.fitting.settings import PerRow, Settings
 from fuzzymeasure._learning.inputs.samples import Sample
-from fuzzymeasure._learning.scaling.effects import Effects, are_affordable
+from fuzzymeasure._learning.scaling.effects import are_affordable
 from fuzzymeasure._learning.scaling.scalings import MIXABLE, read_scaling
 from fuzzymeasure._learning.selection.folds import Fold
-from fuzzymeasure._learning.selection.held_out import Judge, Result
+from fuzzymeasure._learning.selection.held_out import Judge, Memory, Result
 from fuzzymeasure._learning.selection.parallel import run_all
 
+Ladder = list[list[Settings]]
+"""Candidates from the strongest penalty to the weakest, with those of one penalty together."""
 _ALPHAS = (PerRow(0.1), PerRow(0.01), PerRow(0.001))
-_DEAR_INTERACTIONS = ((PerRow(0.01), 300.0), (PerRow(0.01), 30.0))
-"""(alpha, interaction_cost): the steps between an additive measure and one with free pairs."""
+_COSTS = (30.0, 3.0)
+"""Of interactions, at the first alpha: steps from an additive measure to one with free pairs."""
 _REFITS = ((1,), (2, 3))
 """The numbers of refits, in rounds: a round is tried if the last has paid."""
 _MAX_PAIRED_CRITERIA = 40
@@ -30,6 +33,12 @@ _CLEAR_GAIN = 0.01
 """A larger k must cut the held-out loss by this share before the next, dearer one is tried."""
 _TIED_LOSSES = 1e-6
 """Mean losses this close differ by no more than a solver's error, so the simpler one wins."""
+_TOLL = 1.0
+"""What a step away from the additive measure has to gain, in summed held-out log-likelihood. Of
+many candidates that are no better, one would else win by luck."""
+_BORROWERS_TOLL = 12.0
+"""The same for a scaling other than "smooth", on a table with levels or gaps. It borrows their
+utilities from the additive model, where they were fitted beside smooth curves and not its own."""
 _TEMPERATURE = 3.0
 """A scaling's share falls by the factor e with each step of this size in summed held-out loss."""
 
@@ -44,20 +53,22 @@ class Search:
         self._sets = None if is_adaptive(sets) else sets
         first_ks = range(1, 3 if 2 <= count <= _MAX_PAIRED_CRITERIA else 2)
         ks = _grid("k_additive", estimator.k_additive, first_ks) if self._sets is None else [1]
-        self._grid = [
-            candidate
+        self._ladders = [
+            [self._ladder(scaling, k, self._sets) for k in ks]
             for scaling in _grid("scaling", estimator.scaling, self._adaptive_scalings())
-            for candidate in self._path(scaling, ks, self._sets)
         ]
-        self.scalings = scalings_of(sample.weighted(sample.weights), self._grid[0])
+        self.scalings = scalings_of(sample.weighted(sample.weights), self._ladders[0][0][0][0])
         """Those of all rows, which the final fit needs too."""
 
     def run(self, folds: list[Fold], judge: Judge) -> Settings:
         """Return the settings to fit to all rows."""
         self._folds, self._judge = folds, judge
-        self._effects: list[Effects | None] = [None] * len(folds)
-        self._try(self._grid)
+        self._memories = [Memory() for _ in folds]
         estimator = self.estimator
+        if is_adaptive(estimator.scaling) and is_adaptive(estimator.alpha):
+            self._walk()
+        else:
+            self._try([c for of in self._ladders for ladder in of for rung in ladder for c in rung])
         if is_adaptive(estimator.k_additive) and self._sets is None:
             self._climb()
             if is_adaptive(estimator.interactions):
@@ -65,10 +76,10 @@ class Search:
         self._try_free_columns()
         if is_adaptive(estimator.refits):
             self._try_refits()
+        if judge.scoring is not None:
+            return self._best(by_score=True)
         best = self._best()
-        if is_adaptive(estimator.scaling) and judge.scoring is None:
-            return self._with_mixed_scaling(best)
-        return best
+        return self._with_mixed_scaling(best) if is_adaptive(estimator.scaling) else best
 
     def _adaptive_scalings(self) -> Iterable[str]:
         estimator = self.estimator
@@ -78,35 +89,58 @@ class Search:
             return ["smooth"]
         return [name for name in MIXABLE if name != "smooth" or are_affordable(self.sample)]
 
-    def _path(self, scaling: Any, ks: Iterable[Any], sets: Any = None) -> list[Settings]:
-        """Return the candidates of one scaling, each a good warm start for the next."""
-        estimator, path = self.estimator, []
+    def _ladder(self, scaling: Any, k: Any, sets: Any = None) -> Ladder:
+        """Return the candidates of one scaling and family, by their alpha."""
+        estimator = self.estimator
         alphas = _grid("alpha", estimator.alpha, _ALPHAS)[
             : 1 if estimator.penalty is None else None
         ]
-        costs = _grid("interaction_cost", estimator.interaction_cost, [1.0])
-        shared = {"scaling": scaling, "interactions": sets, "verbose": False}
-        for k in ks:
-            grid = [
+        shared = {"scaling": scaling, "k_additive": k, "interactions": sets, "verbose": False}
+        ladder = [
+            [
                 estimator._read_settings(
-                    self.sample,
-                    k_additive=k,
-                    alpha=alpha,
-                    interaction_cost=cost,
-                    refits=n,
-                    **shared,
+                    self.sample, alpha=alpha, interaction_cost=cost, refits=refits, **shared
                 )
-                for alpha in alphas
-                for cost in costs
-                for n in _grid("refits", estimator.refits, [0])
+                for cost in _grid("interaction_cost", estimator.interaction_cost, [1.0])
+                for refits in _grid("refits", estimator.refits, [0])
             ]
-            adaptive = is_adaptive(estimator.alpha) and is_adaptive(estimator.interaction_cost)
-            if adaptive and grid[0].takes_interaction_cost and not _is_additive(grid[0]):
-                path += [
-                    replace(grid[0], alpha=a, interaction_cost=c) for a, c in _DEAR_INTERACTIONS
-                ]
-            path += grid
-        return path
+            for alpha in alphas
+        ]
+        first = ladder[0]
+        adaptive = is_adaptive(estimator.alpha) and is_adaptive(estimator.interaction_cost)
+        if adaptive and first[0].takes_interaction_cost and not _is_additive(first[0]):
+            ladder[:1] = [[replace(c, interaction_cost=cost) for c in first] for cost in _COSTS]
+        return ladder
+
+    def _walk(self) -> None:
+        """Vary one thing at a time: the scaling, then family and penalty, then the scaling."""
+        self._try([candidate for ladders in self._ladders for candidate in ladders[0][0]])
+        first = self._best()
+        leading = next(ladders for ladders in self._ladders if first in ladders[0][0])
+        for ladder in leading:
+            self._descend(ladder)
+        best = self._best()
+        if best is not first:
+            family, rung = next(
+                (i, j)
+                for i, ladder in enumerate(leading)
+                for j, r in enumerate(ladder)
+                if best in r
+            )
+            # Curves that suit an additive measure need not be those that suit interactions.
+            rivals = (ladders[family][rung] for ladders in self._ladders if ladders is not leading)
+            self._try([candidate for rival in rivals for candidate in rival])
+
+    def _descend(self, ladder: Ladder) -> None:
+        """Lower the penalty for as long as that lowers the loss."""
+        if not is_adaptive(self.estimator.alpha):
+            self._try([candidate for rung in ladder for candidate in rung])
+            return
+        self._try([*ladder[0], *(ladder[1] if len(ladder) > 1 else [])])
+        for before, last, rung in zip(ladder, ladder[1:], ladder[2:], strict=False):
+            if not self._least_loss(last) < self._least_loss(before):
+                return
+            self._try(rung)
 
     def _climb(self) -> None:
         count = len(self.sample.columns.names)
@@ -116,16 +150,17 @@ class Search:
             smaller = self._least_loss(c for c in self.tried if c.k_additive != k - 1)
             if too_large or newest > (1 - _CLEAR_GAIN) * smaller:
                 return
-            self._try(self._path(self._best().scaling, [k]))
+            self._descend(self._ladder(self._best().scaling, k))
 
     def _try_found_sets(self) -> None:
         """Try interactions="auto", unless its refit would be additive."""
         # On few criteria the climb in k can reach any measure, and a search would only cost.
         count = len(self.sample.columns.names)
         if 2**count > _MAX_CLIMBED_COEFFICIENTS and self.estimator.relaxation is None:
-            path = self._path(self._best().scaling, [1], "auto")
-            if ScaledSample.under(self.scalings, path[0]).found_interactions:
-                self._try(path)
+            ladder = self._ladder(self._best().scaling, 1, "auto")
+            if ScaledSample.under(self.scalings, ladder[0][0]).found_interactions:
+                # Each fold searches once for each call. Found sets are few, and need no extra cost.
+                self._try([c for rung in ladder[-len(_ALPHAS) :] for c in rung])
 
     def _try_free_columns(self) -> None:
         """Smooth curves find the free columns themselves. Without any, those are a candidate."""
@@ -142,7 +177,7 @@ class Search:
             if word == "free" and name not in directions and name not in self.scalings.lines
         }
         if free:
-            self._effects = [None] * len(self._folds)
+            self._memories = [Memory() for _ in self._folds]
             self._try([replace(best, directions=directions | free)])
 
     def _try_refits(self) -> None:
@@ -154,13 +189,15 @@ class Search:
             self._try([replace(leader, refits=count) for count in counts])
 
     def _try(self, candidates: list[Settings]) -> None:
+        if not (candidates := [c for c in candidates if c not in self.tried]):
+            return
         calls = [
             (fold, known, candidates)
-            for fold, known in zip(self._folds, self._effects, strict=True)
+            for fold, known in zip(self._folds, self._memories, strict=True)
         ]
         progress = "Cross-validating" if flag("verbose", self.estimator.verbose) else None
         answers = run_all(self._judge.on_fold, calls, self.estimator.n_jobs, progress)
-        self._effects = [effects for _, effects in answers]
+        self._memories = [memory for _, memory in answers]
         results = np.array([result for result, _ in answers])
         means = results[:, :, :2].sum(axis=0) / sum(fold.test.sum() for fold in self._folds)
         # A score such as the AUC has no value on a fold of one class, for any candidate.
@@ -177,33 +214,48 @@ class Search:
         """Return the least loss of these candidates; infinity if none is feasible."""
         return float(np.nanmin([np.inf, *(self.tried[candidate].loss for candidate in among)]))
 
-    def _best(self, eligible: Callable[[Settings], bool] = bool) -> Any:
+    def _best(self, eligible: Callable[[Settings], bool] = bool, by_score: bool = False) -> Any:
         """Return the first of the best candidates; the last if none is feasible; or None."""
         among = [candidate for candidate in self.tried if eligible(candidate)]
         if not among:
             return None
         results = [self.tried[candidate] for candidate in among]
-        by_score = self._judge.scoring is not None
         costs = np.array([-result.score if by_score else result.loss for result in results])
         if not np.isfinite(costs).any():
             return among[-1]
+        if not by_score:
+            costs += self._nat(np.nanmin(costs)) * np.array(list(map(self._handicap, among)))
         least = np.nanmin(costs)
         unit = 1.0 if among[0].loss.labels and not by_score else abs(least)
         return among[int(np.argmax(costs <= least + _TIED_LOSSES * unit))]
 
     def _with_mixed_scaling(self, best: Settings) -> Settings:
         """Weigh each scaling by its best candidate: on few rows, the winner is mostly luck."""
-        least, weights = self.tried[best].loss, self.sample.weights
-        # Of amounts, a loss is a log-likelihood once it is divided by their noise.
-        unit = 1.0 if best.loss.labels else 2 * least
-        if not (np.isfinite(least) and unit > 0):
+        if not 0 < (nat := self._nat(self.tried[best].loss)) < np.inf:
             return best
-        # Weights count as rows, but weights that sum to 1 do not make the sample one row.
-        rows = max(float(weights.sum()), float(np.count_nonzero(weights)))
-        losses = [self._least_loss(c for c in self.tried if c.scaling == name) for name in MIXABLE]
-        shares = softmax(-rows * np.array(losses) / unit / _TEMPERATURE).round(2).tolist()
+        costs = np.full(len(MIXABLE), np.inf)
+        for candidate, result in self.tried.items():
+            place = MIXABLE.index(candidate.scaling)
+            costs[place] = np.fmin(costs[place], result.loss / nat + self._handicap(candidate))
+        shares = softmax(-costs / _TEMPERATURE).round(2).tolist()
         mixed = {name: share for name, share in zip(MIXABLE, shares, strict=True) if share}
         return replace(best, scaling=mixed) if len(mixed) > 1 else best
+
+    def _handicap(self, candidate: Settings) -> float:
+        """Return what a candidate has to gain over the plainest. A grid of the user's has none."""
+        columns, toll = self.sample.columns, 0.0
+        if is_adaptive(self.estimator.k_additive):
+            toll += _TOLL * (int(candidate.k_additive) - 1 + (candidate.interactions is not None))
+        borrows = candidate.scaling != "smooth" and bool(columns.unordered or columns.with_gaps)
+        return toll + _BORROWERS_TOLL * (borrows and is_adaptive(self.estimator.scaling))
+
+    def _nat(self, least_loss: float) -> float:
+        """Return the change of the mean loss that is worth 1 of summed log-likelihood."""
+        weights = self.sample.weights
+        # Weights count as rows, but weights that sum to 1 do not make the sample one row.
+        rows = max(float(weights.sum()), float(np.count_nonzero(weights)))
+        # Of amounts, a loss is a log-likelihood once it is divided by their noise.
+        return (1.0 if is_classifier(self.estimator) else 2 * abs(least_loss)) / rows
 
 
 def is_adaptive(value: Any) -> bool:
