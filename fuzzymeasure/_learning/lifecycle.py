@@ -6,7 +6,8 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from fuzzymeasure._errors import warn
+from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._learning.saved_values import NotSaved
 
 
 class Refittable(BaseEstimator):
@@ -20,6 +21,12 @@ class Refittable(BaseEstimator):
     def _all_or_nothing(self) -> Iterator[None]:
         """Undo a fit that ends in any exception, which includes Ctrl-C and a raised warning."""
         self._keep_arguments()
+        for name, value in self.get_params(deep=False).items():
+            if isinstance(value, NotSaved):
+                raise InputError(
+                    f"{name} held a {value.kind}, which JSON does not save. To fit again, give it "
+                    f"anew with set_params({name}=...)."
+                )
         before = dict(vars(self))
         try:
             yield

@@ -1,6 +1,6 @@
 """What all estimators share: scale the criteria, fit a measure, and explain it."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.tables import match_rows, read_weights
+from fuzzymeasure._learning.estimators import saved_model
 from fuzzymeasure._learning.estimators.summary import summarise
 from fuzzymeasure._learning.fitting import statements
 from fuzzymeasure._learning.fitting.audit import audit
@@ -48,6 +49,8 @@ class ChoquetEstimator(Refittable):
     attributes, also if a user has set them.
     """
 
+    _saved_as: ClassVar[str]
+    """The name in JSON, which a user's subclass inherits."""
     _advice = "Check the directions."
     # For the pickles of 1.0.0, which had no such arguments:
     interactions: Any = None
@@ -110,6 +113,15 @@ class ChoquetEstimator(Refittable):
             intervals: What `bootstrap` returned for this estimator, to be shown beside each figure.
         """
         return summarise(self, intervals)
+
+    def to_json(self) -> str:
+        """Return the fitted model as JSON text, which holds data and no code."""
+        return saved_model.to_json(self)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read the `text` that `to_json` wrote. A plain estimator also opens its CV kind's."""
+        return cast(Self, saved_model.from_json(cls, text))
 
     @property
     def directions_(self) -> pd.Series:

@@ -34,11 +34,7 @@ class BinaryClassifier(ClassifierMixin, ChoquetEstimator):
         It is γ·(C(u(x)) − β), or the negative of that when `pos_label_` is `classes_[0]`.
         """
         scores = self._scores(X)[:, 0]
-        if self.pos_label_ == self.classes_[1]:
-            return scores
-        if self.pos_label_ != self.classes_[0]:
-            raise InputError(f"pos_label_ is {self.pos_label_!r}; set it to one of classes_.")
-        return -scores
+        return scores if self._positive_place() else -scores
 
     def predict(self, X: Data) -> np.ndarray:
         """Return the class of each row."""
@@ -55,6 +51,12 @@ class BinaryClassifier(ClassifierMixin, ChoquetEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _positive_place(self) -> int:
+        for place in (1, 0):
+            if self.pos_label_ == self.classes_[place]:
+                return place
+        raise InputError(f"pos_label_ is {self.pos_label_!r}; set it to one of classes_.")
 
     def _with_targets(self, sample: Sample, target: pd.Series) -> Sample:
         classes = Classes.of(target, sample.weights)
@@ -115,6 +117,8 @@ class ChoquetClassifier(BinaryClassifier):
         classes_: The two labels, sorted.
         pos_label_: The class that better rows belong to.
     """
+
+    _saved_as = "ChoquetClassifier"
 
     def __init__(
         self,

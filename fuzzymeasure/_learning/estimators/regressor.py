@@ -73,6 +73,8 @@ class ChoquetRegressor(Regressor):
     The fitted attributes are those of `ChoquetClassifier`, without the classes.
     """
 
+    _saved_as = "ChoquetRegressor"
+
     def __init__(
         self,
         k_additive: int | str | None = 2,

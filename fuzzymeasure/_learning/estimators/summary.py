@@ -38,9 +38,8 @@ def summarise(estimator: Any, intervals: Any = None) -> Text:
     sets = getattr(estimator, "interactions_", None)
     kind = f"{kind} measure" if sets is None else "measure with chosen interactions"
     alpha, shares = estimator.alpha_, read_scaling(model.scaler.scaling)
-    kind_of_penalty = (
-        f"{settings.penalty} penalty" if isinstance(settings.penalty, str) else settings.penalty
-    )
+    by_name = isinstance(settings.penalty, str) and settings.penalty.isalnum()
+    kind_of_penalty = f"{settings.penalty} penalty" if by_name else settings.penalty
     penalty = f"{kind_of_penalty} {alpha:.3g}" if alpha else "no penalty"
     mixture = " + ".join(f"{share:.2f} {name}" for name, share in shares.items())
     lines = [
@@ -55,7 +54,7 @@ def summarise(estimator: Any, intervals: Any = None) -> Text:
             f"(relaxation={settings.relaxation!r})"
         )
     audit = audit_of(estimator)
-    statements = _describe_statements(estimator, audit)
+    statements = _describe_statements(statements_of(estimator))
     if not model.scale:
         return Text(
             "\n".join([*lines, "The scale is 0: the data identify no measure.", *statements])
@@ -75,6 +74,17 @@ def audit_of(estimator: Any) -> Audit | None:
     """Return the audit of the fit, unless that is too old for one or its measure was replaced."""
     audit = getattr(estimator, "_audit", None)
     return audit if audit is not None and audit.measure is estimator.measure_ else None
+
+
+def statements_of(estimator: Any) -> list[tuple[str, str]]:
+    """Return the text and the standing of each constraint."""
+    if audit := audit_of(estimator):
+        return audit.statements
+    if hasattr(estimator, "_audit"):
+        return [(text, "not checked") for text, _ in estimator._audit.statements]
+    return [
+        (statement_text(*item), "not checked") for item in estimator._settings.constraints.items()
+    ]
 
 
 def unseen_of(estimator: Any) -> set[Members]:
@@ -128,12 +138,7 @@ class _Ranges:
         return ["", note + ("" if given._directions is None else agreeing)]
 
 
-def _describe_statements(estimator: Any, audit: Audit | None) -> list[str]:
-    if audit is None:
-        constraints = estimator._settings.constraints.items()
-        statements = [(statement_text(label, c), "not checked") for label, c in constraints]
-    else:
-        statements = audit.statements
+def _describe_statements(statements: list[tuple[str, str]]) -> list[str]:
     if not statements:
         return []
     width = min(max(len(text) for text, _ in statements), _WIDEST_ALIGNED)

@@ -43,7 +43,7 @@ class Audit:
     It speaks of `measure`, and not of one that a user puts in its place.
     """
 
-    measure: SetFunction
+    measure: SetFunction | None
     statements: list[tuple[str, str]]
     unseen: set[Members]
 

@@ -1,5 +1,6 @@
 """`CriteriaScaler`: raw columns to utilities on one scale."""
 
+import json
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Self
@@ -13,13 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import require_known
+from fuzzymeasure._inputs.documents import field, read_document
 from fuzzymeasure._learning.curves import IDENTITY, Curve
 from fuzzymeasure._learning.inputs.classes import read_merits
 from fuzzymeasure._learning.inputs.columns import Columns
 from fuzzymeasure._learning.inputs.samples import Sample, read_training_rows
 from fuzzymeasure._learning.inputs.targets import read_target
 from fuzzymeasure._learning.lifecycle import Refittable
+from fuzzymeasure._learning.saved_values import FORMAT, VERSION, read_arguments, saved_arguments
 from fuzzymeasure._learning.scaling.directions import read_directions
+from fuzzymeasure._learning.scaling.saved_columns import read_columns, saved_columns
 from fuzzymeasure._learning.scaling.scalings import Scalings, read_scaling
 from fuzzymeasure._learning.scaling.utility import Utility
 from fuzzymeasure._types import Data, FloatArray, Name
@@ -52,6 +56,9 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Refittable):
             that training did not show gets it, and so does a missing value if it showed none.
     """
 
+    _columns: Columns
+    _fitted: list[Utility]
+
     def __init__(
         self, scaling: Any = "rank", *, directions: Any = "auto", bounds: Any = None
     ) -> None:
@@ -77,6 +84,17 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Refittable):
         """Return the utilities of the rows of `X`, with the columns in the order of training."""
         check_is_fitted(self)
         return self._utilities(self._columns.read(X, self)[0])
+
+    def to_json(self) -> str:
+        """Return the fitted scaler as JSON text, which holds data and no code."""
+        check_is_fitted(self)
+        head = {"format": FORMAT, "version": VERSION, "estimator": "CriteriaScaler"}
+        return json.dumps(head | self._saved_fields(), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read the `text` that `to_json` wrote, or the scaler from that of a whole model."""
+        return read_document(text, FORMAT, VERSION, "a model", cls._from_fields)
 
     @property
     def directions_(self) -> pd.Series:
@@ -108,6 +126,22 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Refittable):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _saved_fields(self) -> dict[str, Any]:
+        arguments = {"scaling": self.scaling, "directions": self.directions, "bounds": self.bounds}
+        columns = saved_columns(self._columns, self._fitted)
+        return {"scaler": saved_arguments(arguments), "columns": columns}
+
+    @classmethod
+    def _from_fields(cls, document: dict[str, Any]) -> Self:
+        saved = read_arguments(field(document, "scaler", dict))
+        scaler = cls(
+            **{key: field(saved, key, object) for key in ("scaling", "directions", "bounds")}
+        )
+        read_scaling(scaler.scaling)
+        scaler._columns, scaler._fitted = read_columns(document)
+        scaler._columns.describe(scaler)
+        return scaler
+
     def _scalings(self, sample: Sample, *, counts: bool = False) -> Scalings:
         """Return what any scaler with these directions and bounds can `_adopt` from the sample."""
         stated = read_directions(self.directions, sample.columns)
@@ -115,7 +149,6 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Refittable):
 
     def _adopt(self, scalings: Scalings) -> FloatArray:
         """Become fitted, and return the utilities of the sample's rows."""
-        self._fitted: list[Utility]
         self._fitted, utilities = scalings.utilities(read_scaling(self.scaling))
         self._columns = scalings.sample.columns
         self._columns.describe(self)

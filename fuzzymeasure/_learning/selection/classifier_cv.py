@@ -46,6 +46,8 @@ class ChoquetClassifierCV(BinaryClassifier, CrossValidated):
     The other fitted attributes are those of `ChoquetClassifier`.
     """
 
+    _saved_as = "ChoquetClassifierCV"
+
     def __init__(
         self,
         k_additive: Any = "adaptive",

@@ -20,6 +20,8 @@ class ChoquetRegressorCV(Regressor, CrossValidated):
     The other fitted attributes are those of `ChoquetRegressor`.
     """
 
+    _saved_as = "ChoquetRegressorCV"
+
     def __init__(
         self,
         k_additive: Any = "adaptive",

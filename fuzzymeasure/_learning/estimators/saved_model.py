@@ -1,0 +1,225 @@
+"""A fitted estimator as the JSON that docs/format.md describes."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number, one_of, whole_number
+from fuzzymeasure._inputs.criteria import positions, read_interactions
+from fuzzymeasure._inputs.documents import entries, field, read_document
+from fuzzymeasure._learning.estimators.summary import audit_of, statements_of, unseen_of
+from fuzzymeasure._learning.fitting.audit import Audit
+from fuzzymeasure._learning.fitting.settings import Settings
+from fuzzymeasure._learning.model import ChoquetModel
+from fuzzymeasure._learning.saved_values import (
+    FORMAT,
+    VERSION,
+    from_saved,
+    read_arguments,
+    read_labels,
+    saved_arguments,
+    saved_labels,
+    to_saved,
+)
+from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._model.loss import Loss
+from fuzzymeasure._problem.solution import Report
+
+_LABEL_TYPES = (
+    *("bool", "float32", "float64", "object", "str"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *(
+        f"{kind}64[{unit}]"
+        for kind in ("datetime", "timedelta")
+        for unit in ("s", "ms", "us", "ns")
+    ),
+)
+_CHOSEN_BY_CV = ("interactions", "interaction_cost", "refits")
+"""The arguments of which `best_params_` is silent where the plain default was chosen."""
+
+
+@dataclass(frozen=True)
+class _LossOnRecord:
+    """What predictions and a summary need of a loss."""
+
+    name: str
+    _has_link: bool
+
+
+def to_json(estimator: Any) -> str:
+    model = ChoquetModel.of(estimator)
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "estimator": estimator._saved_as,
+        "arguments": saved_arguments(estimator.get_params(deep=False)),
+        **model.scaler._saved_fields(),
+        "measure": json.loads(model.measure.to_json()),
+        "scale": model.scale,
+        "intercepts": model.intercepts.tolist(),
+        "classes": _saved_classes(estimator) if hasattr(estimator, "classes_") else None,
+        "fit": _saved_fit(estimator) if hasattr(estimator, "_settings") else None,
+        "search": _saved_search(estimator) if hasattr(estimator, "cv_results_") else None,
+    }
+    return json.dumps(document, allow_nan=False)
+
+
+def from_json(kind: Any, text: Any) -> Any:
+    return read_document(text, FORMAT, VERSION, "a model", lambda found: _read(kind, found))
+
+
+def _saved_classes(estimator: Any) -> dict[str, Any]:
+    classes = np.asarray(estimator.classes_)
+    name = "str" if classes.dtype.kind == "U" else classes.dtype.name
+    return {
+        "labels": saved_labels(classes, "y"),
+        "type": name if name in _LABEL_TYPES else "object",
+        "positive": estimator._positive_place() if hasattr(estimator, "pos_label_") else None,
+    }
+
+
+def _saved_fit(estimator: Any) -> dict[str, Any]:
+    settings, audited = estimator._settings, audit_of(estimator) is not None
+    sets, penalty = getattr(estimator, "interactions_", None), settings.penalty
+    return {
+        "loss": settings.loss.name,
+        "named_loss": settings.loss_name,
+        "link": "log" if settings.loss._has_link else "identity",
+        "penalty": penalty if isinstance(penalty, str | None) else repr(penalty),
+        "alpha": to_saved(estimator.alpha_),
+        "k_additive": int(estimator.k_additive_),
+        "interactions": None if sets is None else list(map(list, sets)),
+        "relaxation": settings.relaxation,
+        "correction": to_saved(estimator.correction_),
+        "report": saved_arguments(asdict(estimator.report_)),
+        "importances": estimator.feature_importances_.tolist() if audited else None,
+        "constraints": [{"text": a, "standing": b} for a, b in statements_of(estimator)],
+        "unseen": sorted(map(list, unseen_of(estimator))),
+    }
+
+
+def _saved_search(estimator: Any) -> dict[str, Any]:
+    results = estimator.cv_results_.astype(object).to_dict("records")
+    return {
+        "best": saved_arguments(estimator.best_params_),
+        "results": list(map(saved_arguments, results)),
+    }
+
+
+def _read(kind: Any, document: dict[str, Any]) -> Any:
+    estimator = _read_estimator(kind, document)
+    estimator.scaler_ = scaler = CriteriaScaler._from_fields(document)
+    scaler._columns.describe(estimator)
+    estimator.measure_ = FuzzyMeasure.from_json(json.dumps(field(document, "measure", dict)))
+    if estimator.measure_.criteria != scaler._columns.names:
+        raise InputError(
+            'The criteria of "measure" must be the names of "columns", in their order.'
+        )
+    estimator.scale_ = finite_number('"scale"', field(document, "scale", float), at_least=0)
+    intercepts = np.array(entries(document, "intercepts", float), dtype=np.float64)
+    ordinal = "Ordinal" in kind._saved_as
+    estimator.intercept_ = intercepts if ordinal or len(intercepts) != 1 else intercepts.item()
+    if "Classifier" in kind._saved_as:
+        _read_classes(estimator, field(document, "classes", dict), ordinal)
+    ChoquetModel.of(estimator)  # which checks the intercepts against the classes
+    if (fit := field(document, "fit", dict, or_null=True)) is not None:
+        _read_fit(estimator, fit, ordinal)
+    return estimator
+
+
+def _read_estimator(kind: Any, document: dict[str, Any]) -> Any:
+    """Return the unfitted estimator. A plain one opens a CV model with what that has chosen."""
+    saved_as = field(document, "estimator", str)
+    if saved_as not in (kind._saved_as, f"{kind._saved_as}CV"):
+        raise InputError(
+            f"It holds a {saved_as[:40]}, which {kind.__name__}.from_json cannot open. Use the "
+            "from_json of that class."
+        )
+    arguments = read_arguments(field(document, "arguments", dict))
+    search = field(document, "search", dict, or_null=True)
+    best = {} if search is None else read_arguments(field(search, "best", dict))
+    if saved_as != kind._saved_as:
+        arguments = {k: v for k, v in arguments.items() if k not in _CHOSEN_BY_CV} | best
+    estimator = kind(**{k: v for k, v in arguments.items() if k in kind._get_param_names()})
+    if search is not None and saved_as == kind._saved_as:
+        estimator.best_params_ = best
+        estimator.cv_results_ = pd.DataFrame(map(read_arguments, entries(search, "results", dict)))
+    return estimator
+
+
+def _read_classes(estimator: Any, record: dict[str, Any], ordinal: bool) -> None:
+    labels = read_labels(field(record, "labels", list), "labels")
+    kind = one_of('"type"', field(record, "type", str), _LABEL_TYPES)
+    if len(labels) < 2 or (len(labels) > 2 and not ordinal):
+        raise InputError(f'"labels" holds {len(labels)} classes, which this estimator cannot have.')
+    classes = np.fromiter(labels, dtype=object)
+    try:
+        estimator.classes_ = (
+            pd.Series(classes).astype(kind).to_numpy() if "[" in kind else classes.astype(kind)
+        )
+    except (TypeError, ValueError, OverflowError):
+        estimator.classes_ = np.empty(0)
+    if list(pd.Series(estimator.classes_)) != labels:
+        raise InputError(f'The "labels" are not all of the "type" {kind}.')
+    if not ordinal:
+        place = field(record, "positive", float)
+        estimator.pos_label_ = labels[int(one_of('"positive"', place, (0, 1)))]
+
+
+def _read_fit(estimator: Any, fit: dict[str, Any], ordinal: bool) -> None:
+    criteria = estimator.measure_.criteria
+    estimator.alpha_ = _read_number(fit, "alpha")
+    estimator.k_additive_ = whole_number('"k_additive"', field(fit, "k_additive", float))
+    sets = field(fit, "interactions", list, or_null=True)
+    estimator.interactions_ = None if sets is None else list(read_interactions(sets))
+    corrected = field(fit, "correction", object) is not None
+    estimator.correction_ = _read_number(fit, "correction") if corrected else None
+    report = field(fit, "report", dict)
+    estimator.report_ = Report(
+        field(report, "solver", str),
+        field(report, "status", str),
+        _read_number(report, "seconds"),
+        whole_number('"iterations"', field(report, "iterations", float), at_least=0),
+        _read_number(report, "gap"),
+        _read_number(report, "violation"),
+    )
+    if audited := field(fit, "importances", list, or_null=True) is not None:
+        shares = np.array(entries(fit, "importances", float), dtype=np.float64)
+        if len(shares) != len(criteria) or not ((shares >= 0) & (shares <= 1)).all():
+            raise InputError('"importances" must hold one share for each column.')
+        estimator.feature_importances_ = shares
+    estimator._audit = Audit(
+        estimator.measure_ if audited else None,
+        [
+            (field(c, "text", str), field(c, "standing", str))
+            for c in entries(fit, "constraints", dict)
+        ],
+        {positions(members, range(len(criteria))) for members in entries(fit, "unseen", list)},
+    )
+    link = one_of('"link"', field(fit, "link", str), ("identity", "log"))
+    estimator._settings = Settings(
+        loss=cast(Loss, _LossOnRecord(field(fit, "loss", str), link == "log")),
+        loss_name=field(fit, "named_loss", str, or_null=True),
+        ordinal=ordinal,
+        scaling=estimator.scaler_.scaling,
+        directions=estimator.scaler_.directions,
+        k_additive=estimator.k_additive_,
+        penalty=field(fit, "penalty", str, or_null=True),
+        alpha=estimator.alpha_,
+        constraints={},
+        threshold_bounds=None,
+        relaxation=field(fit, "relaxation", str, or_null=True),
+        solver=None,
+        verbose=False,
+    )
+
+
+def _read_number(record: dict[str, Any], key: str) -> float:
+    """Return a number that need not be finite."""
+    value = from_saved(field(record, key, object))
+    return value if isinstance(value, float) else finite_number(f'"{key}"', value)
