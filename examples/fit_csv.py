@@ -1,7 +1,9 @@
 """Fit a Choquet model to your own CSV file, then print and plot the result.
 
     python fit_csv.py flats.csv --target rent --ignore address
+    python fit_csv.py wines.csv --target grade --order poor fair good
 
+Columns may hold numbers or labels, and a blank cell or NA is a missing value.
 The header is the row that names the target, in any case; lines above it are skipped. The file
 shows its separator and decimal mark. Where it does not, as when 1.510 could be 1.51 or 1510, the
 script stops and asks. With no file it uses the quick start's data. It needs the `plot` extra.
@@ -11,6 +13,7 @@ import argparse
 import csv
 import importlib
 import re
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +26,7 @@ import fuzzymeasure as fm
 
 READING_HINT = "Check --separator, --decimal, --thousands, --skip-rows, --encoding and --ignore."
 SEPARATORS = [",", ";", "\t", "|"]
+MISSING = ["NA", "NaN", "nan", "#N/A"]  # as R, Python and Excel write it
 SNIFFED_LINES = 200  # Sniffing is slow, and these show the separator as well as the whole file.
 
 
@@ -31,8 +35,12 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("file", nargs="?", help="a table with a header row")
-    parser.add_argument("--target", help="the column to predict: two classes, or an amount")
+    parser.add_argument("--target", help="the column to predict: classes, or an amount")
     parser.add_argument("--positive", help="the class that better rows belong to")
+    parser.add_argument("--order", nargs="+", metavar="CLASS", help="the classes, worst to best")
+    parser.add_argument("--free", nargs="+", default=[], metavar="COLUMN", help="of any shape")
+    parser.add_argument("--labels", nargs="+", default=[], metavar="COLUMN", help="no amounts")
+    parser.add_argument("--missing", nargs="+", default=[], metavar="TEXT", help="marks a gap")
     parser.add_argument("--ignore", nargs="+", default=[], metavar="COLUMN", help="no criteria")
     parser.add_argument("--separator", help=r"between the columns; \t for a tab")
     parser.add_argument("--decimal", help="the decimal mark; by default the cells show it")
@@ -43,6 +51,8 @@ def parse_options():
     options = parser.parse_args()
     if options.file and not options.target:
         parser.error("name the column to predict with --target")
+    if options.order and options.positive:
+        parser.error("give --order or --positive, and not both")
     return options
 
 
@@ -75,10 +85,14 @@ def read(options):
     for name in cells.filter(regex=r"^Unnamed: \d+$"):
         if name != target and cells.pop(name).notna().any():
             raise ValueError(f"a column has no name; leave it out with --ignore '{name}'.")
+    cells = cells.mask(cells.isin(options.missing))
+    as_labels = [find_column(name, cells) for name in options.labels]
+    labels, cells, headings = cells[as_labels], cells.drop(columns=as_labels), cells.columns
     decimal = options.decimal or {".": ",", ",": "."}.get(options.thousands)
     decimal = decimal or decimal_mark(cells, separator, options.thousands)
     table = cells.apply(typed, args=(decimal, options.thousands))
     refuse_totals(table.select_dtypes("number"))
+    table = table.join(labels.astype("category"))[headings]
     return table.drop(columns=target), table[target]
 
 
@@ -165,17 +179,21 @@ def decimal_mark(cells, separator, thousands):
 
 def typed(column, decimal, thousands):
     """Return a column of text as numbers or truth values, or as it is if it holds labels."""
-    texts = column.dropna().drop_duplicates()
+    texts = column.mask(column.isin(MISSING)).dropna().drop_duplicates()
     plain = {text: plain_number(text, decimal, thousands) for text in texts}
     if all(plain.values()):
         return pd.to_numeric(column.map(plain))
     if all(text.casefold() in ("true", "false") for text in texts):
         return column.map({text: text.casefold() == "true" for text in texts})
-    if any(plain.values()) and len(texts) > 2:
+    numbers = column.map(plain).notna()
+    if len(texts) > 2 and (
+        2 * numbers.sum() >= column.count() or 2 * numbers[texts.index].sum() >= len(texts)
+    ):
         row, text = next((row, text) for row, text in texts.items() if not plain[text])
         raise ValueError(
             f"column {column.name!r} holds {text!r} at row {row}, which is no number with the "
-            f"decimal mark {decimal!r}. Correct it, or leave the column out."
+            f"decimal mark {decimal!r}. Correct it, or leave the column out. If it marks a gap, "
+            "name it with --missing; if the column holds labels, name that with --labels."
         )
     return column
 
@@ -195,26 +213,36 @@ def quick_start_data():
     return X, pd.Series(tumours.target_names[tumours.target], name="diagnosis")
 
 
-def choose_model(y, positive):
+def choose_model(y, positive, order):
     """Return the estimator for this target, its folds, and how to score it."""
     classes = y.dropna().unique().tolist()
+    by_text = {f"{label:g}" if isinstance(label, float) else str(label): label for label in classes}
+    stratified = StratifiedKFold(5, shuffle=True, random_state=0)
+    if order:
+        if len(order) == 1:
+            order = [name.strip() for name in order[0].split(",")]
+        if left_out := [name for name in by_text if name not in order]:
+            raise ValueError(f"--order must name every class, but leaves out {left_out[:6]}.")
+        ranked = [by_text[name] for name in order if name in by_text]
+        return fm.ChoquetOrdinalClassifier(order=ranked), stratified, "accuracy"
     if len(classes) > 2 and y.dtype.kind in "fiu" and positive is None:
         return fm.ChoquetRegressor(), KFold(5, shuffle=True, random_state=0), "r2"
     if len(classes) != 2:
-        raise ValueError(f"{y.name!r} must hold two classes, or numbers; it holds {classes[:6]}.")
-    by_text = {f"{label:g}" if isinstance(label, float) else str(label): label for label in classes}
+        raise ValueError(
+            f"{y.name!r} must hold two classes, or numbers; it holds {classes[:6]}. If those have "
+            "an order, list them from worst to best with --order."
+        )
     if positive is not None and positive not in by_text:
         raise ValueError(f"--positive must be one of {list(by_text)}.")
-    model = fm.ChoquetClassifier(pos_label=by_text.get(positive))
-    return model, StratifiedKFold(5, shuffle=True, random_state=0), "accuracy"
+    return fm.ChoquetClassifier(pos_label=by_text.get(positive)), stratified, "accuracy"
 
 
 def draw(model, path):
     plt = from_plot_extra("matplotlib.pyplot")
     height = 2.2 + 0.3 * model.n_features_in_
     figure, axes = plt.subplots(1, 3, figsize=(3.5 * height, height), layout="constrained")
-    fm.plot.shapley(model.measure_, ax=axes[0])
-    fm.plot.interactions(model.measure_, ax=axes[1])
+    fm.plot.shapley(model, ax=axes[0])
+    fm.plot.interactions(model, ax=axes[1])
     fm.plot.utilities(model, ax=axes[2])
     figure.savefig(path, dpi=120)
 
@@ -223,9 +251,13 @@ def main():
     options = parse_options()
     try:
         X, y = read(options) if options.file else quick_start_data()
-        model, folds, scoring = choose_model(y, options.positive)
+        model, folds, scoring = choose_model(y, options.positive, options.order)
+        model.set_params(directions={find_column(name, X): "free" for name in options.free})
         model.fit(X, y)
-        scores = cross_val_score(model, X, y, cv=folds, scoring=scoring, error_score="raise")
+        with warnings.catch_warnings():
+            # A fold may lack a rare label, and its other warnings have just been given.
+            warnings.simplefilter("ignore", fm.FuzzyMeasureWarning)
+            scores = cross_val_score(model, X, y, cv=folds, scoring=scoring, error_score="raise")
     except (OSError, LookupError, ValueError, csv.Error) as error:
         raise SystemExit(f"{options.file}: {str(error).strip()}\n{READING_HINT}") from None
     print(f"{len(X)} rows; cross-validated {scoring} for {y.name}: {scores.mean():.3f}\n")

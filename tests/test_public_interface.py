@@ -67,6 +67,11 @@ def still_accepts(old, new):
     """Tell whether every call that fits the old parameters fits the new, with the same meaning."""
     if old is None or new is None:
         return old == new
+    # A keyword-only parameter may come to be taken by position as well.
+    old = [
+        q if (q := [p[0], "POSITIONAL_OR_KEYWORD", p[2]]) in new and p[1] == "KEYWORD_ONLY" else p
+        for p in old
+    ]
     positional = [p for p in old if "POSITIONAL" in p[1]]
     added = [p for p in new if p not in old]
     optional = all(default is not None or kind.startswith("VAR_") for _, kind, default in added)

@@ -1,12 +1,24 @@
 """Figures of measures, fitted models and solvers. They need matplotlib, the extra "plot".
 
-Each function draws on `ax`, or on a new figure of a fitting size, and returns the Axes.
+Each function draws on `ax`, or on a new figure of a fitting size, and returns the Axes. Wherever a
+measure or a model is drawn, a fitted estimator will do, or a fitted `Pipeline` that ends in one.
 """
 
+from fuzzymeasure.plot._effects import effects
+from fuzzymeasure.plot._explanation import explanation
 from fuzzymeasure.plot._hasse import lattice
 from fuzzymeasure.plot._indices import interactions, shapley
 from fuzzymeasure.plot._level_curves import level_curves
 from fuzzymeasure.plot._solvers import solver_comparison
 from fuzzymeasure.plot._utilities import utilities
 
-__all__ = ["interactions", "lattice", "level_curves", "shapley", "solver_comparison", "utilities"]
+__all__ = [
+    "effects",
+    "explanation",
+    "interactions",
+    "lattice",
+    "level_curves",
+    "shapley",
+    "solver_comparison",
+    "utilities",
+]

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fuzzymeasure._errors import FuzzyMeasureError, InputError
-from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BLUE, PALE_BLUE, RED, GREY = "#2166ac", "#92c5de", "#b2182b", "#707070"
+PALE_RED, PALE_GREY = "#f4a582", "#c8c8c8"
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which a dollar sign is a dollar sign."""
@@ -44,25 +44,18 @@ def axes(ax: "Axes | None", width: float, height: float) -> "Axes":
     return ax
 
 
-def require_function(argument: str, value: Any) -> None:
-    """Refuse what is no set function."""
-    if not isinstance(value, SetFunction):
-        raise InputError(
-            f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure or "
-            f"model.measure_; got a {type(value).__name__}."
-        )
-
-
-def label(name: Any, longest: int = _LONGEST_LABEL) -> str:
+def label(name: Any, longest: int | None = _LONGEST_LABEL) -> str:
     """Return a name on one line. A very long one keeps both ends, where names tend to differ."""
     text = " ".join(str(name).split())
+    if longest is None or len(text) <= longest:
+        return text
     half = (longest - 1) // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+    return f"{text[:half]}…{text[-half:]}"
 
 
-def room_for(names: Iterable[Any]) -> float:
+def room_for(names: Iterable[Any], longest: int | None = _LONGEST_LABEL) -> float:
     """Return about how many inches the longest label takes."""
-    return _INCHES_A_LETTER * max(len(label(name)) for name in names)
+    return _INCHES_A_LETTER * max(len(label(name, longest)) for name in names)
 
 
 def most_telling(sizes: FloatArray) -> list[int]:
@@ -79,9 +72,9 @@ def of_how_many(shown: Sized, criteria: Sized, which: str) -> str:
     )
 
 
-def name_rows(ax: "Axes", names: Sequence[Any]) -> None:
+def name_rows(ax: "Axes", names: Sequence[Any], longest: int | None = _LONGEST_LABEL) -> None:
     """Label the rows 0, 1, … from the top down."""
-    ax.set_yticks(range(len(names)), [label(name) for name in names], **LITERAL)
+    ax.set_yticks(range(len(names)), [label(name, longest) for name in names], **LITERAL)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right"]].set_visible(False)

@@ -1,7 +1,7 @@
 """The Hasse diagram of a set function."""
 
 from math import comb
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,14 +26,14 @@ _LETTERS_A_ROW = 150
 """If the widest row of the diagram needs more letters than this, numbers stand for the names."""
 
 
-def lattice(set_function: SetFunction, *, ax: "Axes | None" = None) -> "Axes":
+def lattice(set_function: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Draw every subset with its value, and in red the edges along which the value falls.
 
     Args:
         set_function: A set function or a fuzzy measure of at most 6 criteria.
         ax: Where to draw; by default on a new figure.
     """
-    canvas.require_function("set_function", set_function)
+    set_function = function_of(set_function, "set_function")[0]
     criteria = set_function.criteria
     count = len(criteria)
     if count > _MAX_CRITERIA:

@@ -9,6 +9,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._types import FloatArray, Name
 from fuzzymeasure.plot import _canvas as canvas
+from fuzzymeasure.plot._models import Fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +18,8 @@ _ZERO, _ONE = 0.22, -0.42
 """Where the utilities 0 and 1 lie in a row, which runs from −0.5 at its top to 0.5."""
 
 _MOST_CATEGORY_MARKS = 7
+_GAP = -0.05
+"""Where, left of a strip, the utility of a missing value is marked."""
 
 
 def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
@@ -25,17 +28,34 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
     Of a model with more than 200 criteria, it shows the 40 most important.
 
     Args:
-        model_or_scaler: A fitted estimator of this package, or a fitted `CriteriaScaler`.
+        model_or_scaler: A fitted estimator of this package, a `Pipeline` that ends in one, or
+            a fitted `CriteriaScaler`.
         ax: Where to draw; by default on a new figure.
     """
-    curves = every = _curves_of(model_or_scaler)
-    if measure := getattr(model_or_scaler, "measure_", None):
-        importance = measure.shapley_values().loc[names := list(every)].to_numpy()
-        curves = {names[i]: every[names[i]] for i in canvas.most_telling(importance)}
+    fitted = Fitted.find(model_or_scaler, "model_or_scaler")
+    scaler = model_or_scaler if fitted is None else fitted.model.scaler
+    every = list(_curves_of(scaler).values())
+    names = scaler._columns.names if fitted is None else fitted.names
+    places = list(range(len(every)))
+    if fitted is not None:
+        places = canvas.most_telling(fitted.measure.shapley_values().to_numpy())
+    curves = {names[place]: every[place] for place in places}
     count = len(curves)
     ax = canvas.axes(ax, 5.2 + canvas.room_for(curves), 0.5 + count * (1.1 if count < 6 else 0.62))
-    for row, curve in enumerate(curves.values()):
-        _draw_strip(ax, row, curve)
+    for row, place in enumerate(places):
+        _draw_strip(ax, row, every[place])
+        if (missing := scaler._fitted[place].missing) is not None:
+            height = row + _ZERO + (_ONE - _ZERO) * missing
+            ax.plot(_GAP, height, color=canvas.RED, marker="x", markersize=5, label="missing")
+    if handles := ax.get_legend_handles_labels()[0]:
+        ax.legend(
+            handles[:1],
+            ["missing"],
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            frameon=False,
+            handlelength=0,
+        )
     canvas.name_rows(ax, list(curves))
     ax.set(
         xlim=(-0.07, 1.07),
@@ -52,7 +72,7 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def _curves_of(fitted: Any) -> Mapping[Name, pd.Series]:
-    curves = getattr(getattr(fitted, "scaler_", fitted), "curves_", None)
+    curves = getattr(fitted, "curves_", None)
     if not curves:
         raise InputError(
             "model_or_scaler must be a fitted CriteriaScaler, or a fitted estimator that scales "
@@ -63,11 +83,18 @@ def _curves_of(fitted: Any) -> Mapping[Name, pd.Series]:
 
 def _draw_strip(ax: "Axes", row: int, curve: pd.Series) -> None:
     categorical = not pd.api.types.is_numeric_dtype(curve.index)
+    if not len(curve):  # categories of which no row had any
+        return
+    unordered = categorical and not curve.index.dtype.ordered
+    curve = curve.sort_values(kind="stable") if unordered else curve
     x, marks = _category_axis(curve.index) if categorical else _number_axis(curve.index)
     y = row + _ZERO + (_ONE - _ZERO) * curve.to_numpy(dtype=np.float64)
     ax.fill_between([0, 1], row + _ZERO, row + _ONE, color="#f3f3f3", linewidth=0)
-    ax.fill_between(x, row + _ZERO, y, color=canvas.PALE_BLUE, alpha=0.5, linewidth=0)
-    ax.plot(x, y, color=canvas.BLUE, marker="o" if len(x) <= 12 else "", markersize=3)
+    if unordered:
+        ax.plot(x, y, color=canvas.BLUE, marker="o", markersize=3, linestyle="")
+    else:
+        ax.fill_between(x, row + _ZERO, y, color=canvas.PALE_BLUE, alpha=0.5, linewidth=0)
+        ax.plot(x, y, color=canvas.BLUE, marker="o" if len(x) <= 12 else "", markersize=3)
     places = np.array(list(marks))
     ax.vlines(places, row + _ZERO, row + _ONE, color="white", linewidth=0.8, zorder=1)
     for place, text in marks.items():

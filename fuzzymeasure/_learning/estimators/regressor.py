@@ -22,15 +22,20 @@ class Regressor(RegressorMixin, ChoquetEstimator):
 
     def predict(self, X: Data) -> FloatArray:
         """Return the predicted target of each row."""
-        scores = self._scores(X)[:, 0]
-        # Attributes that were set by hand make a model too, without a fit.
-        loss = self._settings.loss if hasattr(self, "_settings") else read_loss(self.loss)
-        return np.exp(scores) if loss._has_link else scores
+        return self._amounts(self._scores(X)[:, 0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = isinstance(self.loss, str) and self.loss == "poisson"
         return tags
+
+    def _has_link(self) -> bool:
+        # Attributes that were set by hand make a model too, without a fit.
+        loss = self._settings.loss if hasattr(self, "_settings") else read_loss(self.loss)
+        return bool(loss._has_link)
+
+    def _amounts(self, scores: FloatArray) -> FloatArray:
+        return np.exp(scores) if self._has_link() else scores
 
     def _with_targets(self, sample: Sample, target: pd.Series) -> Sample:
         return sample.with_targets(read_amounts(target))

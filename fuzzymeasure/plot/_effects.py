@@ -1,0 +1,198 @@
+"""The prediction against each column, in the column's own unit."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.criteria import read_subset, require_known
+from fuzzymeasure._inputs.tables import has_labels, is_missing
+from fuzzymeasure._learning.inputs.columns import read_frame
+from fuzzymeasure._types import Data, FloatArray, Name, Subset
+from fuzzymeasure.plot import _canvas as canvas
+from fuzzymeasure.plot._models import Fitted, shown_range
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ROWS, _POINTS = 300, 25
+_MOST_PANELS, _MOST_LEVELS, _MOST_ORDERED_LEVELS = 40, 10, 50
+_PANEL_WIDTH, _PANEL_HEIGHT, _LETTERS_A_LINE = 2.7, 2.1, 30
+
+
+class _Effect(NamedTuple):
+    """The mean prediction at each of `entries`, which are numbers, "ordered" or "unordered"."""
+
+    name: Name
+    kind: str
+    entries: list[Any]
+    heights: FloatArray
+    missing: float | None
+    deciles: FloatArray
+    size: float
+
+
+def effects(model: Any, X: Data, *, columns: Subset = None, ax: Any = None) -> np.ndarray:
+    """Draw the mean prediction against each column (its partial dependence), a panel each.
+
+    The other columns keep the values that they have in the rows of `X`, of which up to 300 are
+    used. The panels share one vertical scale, and the column that moves the prediction most comes
+    first. A dashed line shows the prediction for a missing value, and ticks show the deciles.
+
+    Args:
+        model: A fitted estimator, or a fitted `Pipeline` that ends in one.
+        X: Rows as the model takes them, such as the training rows.
+        columns: The columns to draw, in this order; by default all, or the first 40.
+        ax: Where to draw: one Axes for each column, or one whose room they share. By default on
+            a new figure.
+
+    Returns:
+        The Axes of the panels, as an array.
+    """
+    fitted = Fitted.of(model)
+    trained = fitted.model.scaler._columns
+    frame = read_frame(X) if fitted.steps.front else trained.select(X, fitted.steps.last)
+    if not len(frame):
+        raise InputError("X has no rows; give at least one.")
+    fitted.values(X)  # for its errors and warnings, which are then about the user's rows
+    names = list(frame.columns if columns is None else read_subset(columns))
+    if not names:
+        raise InputError("columns is empty; name at least one, or leave it out.")
+    require_known(names, list(frame.columns), "columns")
+    found = [_effect(fitted, frame, name) for name in names]
+    if columns is None:
+        found = sorted(found, key=lambda effect: -effect.size)[:_MOST_PANELS]
+    panels, across = _panels(ax, found)
+    heights = np.concatenate(
+        [[*effect.heights, effect.missing or effect.heights[0]] for effect in found]
+    )
+    margin = 0.08 * np.ptp(heights) or 0.5
+    for place, (panel, effect) in enumerate(zip(panels, found, strict=True)):
+        _draw(panel, effect)
+        panel.set_ylim(heights.min() - margin, heights.max() + margin)
+        if place % across:
+            panel.tick_params(labelleft=False)
+        else:
+            panel.set_ylabel(fitted.quantity, **canvas.LITERAL)
+    return panels
+
+
+def _effect(fitted: Fitted, frame: pd.DataFrame, name: Name) -> _Effect:
+    column = frame[name]
+    gaps = is_missing(column)
+    kind, entries = _entries(fitted, name, column[~gaps])
+    tried = [*entries, *([np.nan] if gaps.any() else [])]
+    # A fixed draw, because evenly spaced rows could fall in step with a pattern of the table.
+    rows = frame.iloc[np.sort(np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS])]
+    varied = rows.iloc[np.tile(np.arange(len(rows)), len(tried))].reset_index(drop=True)
+    cells = pd.Series(tried, dtype=np.float64 if kind == "numbers" else object)
+    if fitted.steps.front and kind != "numbers":
+        cells = cells.astype(column.dtype)
+    varied[name] = cells.repeat(len(rows)).reset_index(drop=True)
+    values = fitted.values(varied if has_labels(frame) else varied.to_numpy(), quietly=True)
+    predictions = fitted.predictions(fitted.model.scaler._utilities(values))
+    heights = predictions.reshape(len(tried), -1).mean(axis=1)
+    present, missing = heights[: len(entries)], float(heights[-1]) if gaps.any() else None
+    if not entries:
+        return _Effect(name, "unordered", ["missing"], heights, None, np.empty(0), 0.0)
+    deciles = np.empty(0)
+    if kind == "numbers":
+        numbers = column[~gaps].to_numpy(dtype=np.float64)
+        at_rows, deciles = (
+            np.interp(numbers, entries, present),
+            np.quantile(numbers, np.arange(1, 10) / 10),
+        )
+    else:
+        at_rows = (
+            column[~gaps].astype(object).map(dict(zip(entries, present, strict=True))).dropna()
+        )
+    at_rows = np.append(at_rows, np.repeat(heights[-1], gaps.sum()))
+    size = float(np.abs(at_rows - at_rows.mean()).mean()) if len(at_rows) else 0.0
+    return _Effect(name, kind, entries, present, missing, deciles, size)
+
+
+def _entries(fitted: Fitted, name: Name, present: pd.Series) -> tuple[str, list[Any]]:
+    """Return the kind of a column, and the entries at which to predict."""
+    trained, dtype = fitted.model.scaler._columns, present.dtype
+    if not fitted.steps.front:
+        labels, ordered = trained.categories.get(name), name not in trained.unordered
+    elif isinstance(dtype, pd.CategoricalDtype):
+        labels, ordered = dtype.categories, bool(dtype.ordered)
+    else:
+        numbers = present.infer_objects().dtype.kind in "fiu"
+        labels, ordered = None if numbers else pd.Index(present.unique()), False
+    if labels is None:
+        values = present.to_numpy(dtype=np.float64)
+        if len(distinct := np.unique(values)) <= _POINTS:
+            return "numbers", distinct.tolist()
+        low, high = shown_range(values)
+        quantiles = np.quantile(values, np.linspace(0, 1, _POINTS)).clip(low, high)
+        return "numbers", np.union1d(quantiles, np.linspace(low, high, _POINTS)).tolist()
+    if ordered:
+        return "ordered", labels[:: -(-len(labels) // _MOST_ORDERED_LEVELS)].tolist()
+    counts = present.astype(object).value_counts().reindex(labels, fill_value=0)
+    return "unordered", counts.sort_values(ascending=False, kind="stable").index[
+        :_MOST_LEVELS
+    ].tolist()
+
+
+def _panels(ax: Any, found: Sequence[_Effect]) -> tuple[np.ndarray, int]:
+    """Return one Axes for each effect, and how many stand in a row."""
+    count = len(found)
+    if isinstance(ax, list | tuple | np.ndarray):
+        if len(given := np.ravel(np.array(ax, dtype=object))) != count:
+            raise InputError(f"ax holds {len(given)} Axes for {count} columns; give one for each.")
+        return np.array([canvas.axes(each, 0, 0) for each in given], dtype=object), 1
+    across = count if count <= 3 else min(5, int(np.ceil(np.sqrt(count))))
+    down = -(-count // across)
+    extra = 0.55 * any(effect.kind != "numbers" for effect in found)
+    room = canvas.axes(ax, 0.6 + _PANEL_WIDTH * across, 0.2 + (_PANEL_HEIGHT + extra) * down)
+    if count == 1:
+        return np.array([room], dtype=object), 1
+    if (place := room.get_subplotspec()) is None:
+        raise InputError(
+            "ax cannot be divided, as it is no subplot. Give one Axes for each column."
+        )
+    grid, figure = place.subgridspec(down, across), room.figure
+    room.remove()
+    return np.array([figure.add_subplot(grid[i]) for i in range(count)], dtype=object), across
+
+
+def _draw(ax: "Axes", effect: _Effect) -> None:
+    entries, heights = effect.entries, effect.heights
+    if effect.kind == "numbers":
+        marker = "o" if len(entries) <= _MOST_LEVELS else ""
+        ax.plot(entries, heights, color=canvas.BLUE, marker=marker, markersize=3)
+        deciles = effect.deciles[(effect.deciles >= entries[0]) & (effect.deciles <= entries[-1])]
+        ax.vlines(
+            deciles, 0, 0.04, transform=ax.get_xaxis_transform(), color=canvas.GREY, linewidth=0.8
+        )
+        ax.locator_params(axis="x", nbins=4)
+        if len(entries) <= 2:
+            ax.set_xticks(entries)
+    else:
+        ordered = effect.kind == "ordered"
+        order = np.arange(len(entries)) if ordered else np.argsort(heights, kind="stable")
+        ax.plot(
+            heights[order],
+            color=canvas.BLUE,
+            marker="o",
+            markersize=4,
+            linestyle="-" if ordered else "",
+        )
+        places = range(0, len(entries), -(-len(entries) // _MOST_LEVELS))
+        labels = [canvas.label(entries[order[place]], 17) for place in places]
+        crowded = max(map(len, labels)) * len(labels) > _LETTERS_A_LINE
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(places, labels, **(slant if crowded else {}), **canvas.LITERAL)
+        ax.set_xlim(-0.5, len(entries) - 0.5)
+    if effect.missing is not None:
+        ax.axhline(effect.missing, color=canvas.RED, linestyle="--", linewidth=0.9, label="missing")
+        ax.legend(frameon=False, fontsize="x-small")
+    lines = textwrap.wrap(canvas.label(effect.name, 3 * _LETTERS_A_LINE - 10), _LETTERS_A_LINE)
+    ax.set_xlabel("\n".join(lines), fontsize="small", **canvas.LITERAL)
+    ax.tick_params(labelsize="x-small")
+    ax.spines[["top", "right"]].set_visible(False)

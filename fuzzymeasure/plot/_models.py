@@ -1,0 +1,97 @@
+"""A fitted estimator, or a `Pipeline` that ends in one, as the figures see it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._learning.estimators.pipelines import Steps
+from fuzzymeasure._learning.model import ChoquetModel
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._types import Data, FloatArray, Name
+from fuzzymeasure.plot import _canvas as canvas
+
+_SQUEEZED = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`names` are those of the criteria, as the steps in front call them."""
+
+    steps: Steps
+    model: ChoquetModel
+    names: tuple[Name, ...]
+
+    @classmethod
+    def find(cls, value: Any, argument: str) -> "Fitted | None":
+        """Return the view of a model, or None if the value is none."""
+        if (steps := Steps.find(value)) is None:
+            return None
+        if not hasattr(steps.last, "measure_"):
+            raise InputError(f"{argument} is a {type(value).__name__} with no fit. Call fit first.")
+        model = ChoquetModel.of(steps.last)
+        return cls(steps, model, steps.names(model.measure.criteria))
+
+    @classmethod
+    def of(cls, value: Any, argument: str = "model") -> "Fitted":
+        Steps.of(value, argument)
+        fitted = cls.find(value, argument)
+        assert fitted is not None
+        return fitted
+
+    @property
+    def measure(self) -> SetFunction:
+        """The measure, with the criteria under their `names`."""
+        return self.model.measure._unchecked(self.names, self.model.measure._storage)
+
+    @property
+    def quantity(self) -> str:
+        """What `predictions` are."""
+        estimator = self.steps.last
+        if hasattr(estimator, "pos_label_"):
+            name = canvas.label(estimator.pos_label_, 24)
+            return f"P({name})" if hasattr(estimator, "predict_proba") else f"score for {name}"
+        return "mean class, counted from 0" if hasattr(estimator, "classes_") else "prediction"
+
+    def values(self, X: Data, *, quietly: bool = False) -> FloatArray:
+        """Return the rows as the estimator reads them, behind the steps in front."""
+        columns, estimator = self.model.scaler._columns, self.steps.last
+        return columns.read(self.steps.transform(X), estimator, quietly=quietly)[0]
+
+    def predictions(self, utilities: FloatArray) -> FloatArray:
+        """Return one number a row. That of ordered classes is the mean of their places from 0."""
+        estimator, scores = self.steps.last, self.model.scores(utilities)
+        if not hasattr(estimator, "classes_"):
+            return estimator._amounts(scores[:, 0])
+        return expit(scores).sum(axis=1) if hasattr(estimator, "predict_proba") else scores[:, 0]
+
+
+def function_of(value: Any, argument: str) -> tuple[SetFunction, Fitted | None]:
+    """Return a set function as it is, or the measure of a model."""
+    if fitted := Fitted.find(value, argument):
+        return fitted.measure, fitted
+    if not isinstance(value, SetFunction):
+        raise InputError(
+            f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure, or a "
+            f"fitted estimator; got a {type(value).__name__}."
+        )
+    return value, None
+
+
+def shown_range(values: FloatArray, tail: float = 0.01) -> tuple[float, float]:
+    """Return the range of values, without the tails if they would squeeze the bulk out of sight."""
+    low, high = np.quantile(values, [tail, 1 - tail], method="nearest")
+    whole = float(values.min()), float(values.max())
+    return (low, high) if 0 < high - low < _SQUEEZED * (whole[1] - whole[0]) else whole
+
+
+def entry_text(entry: Any) -> str:
+    """Return a cell of the table, briefly."""
+    if pd.isna(entry):
+        return "missing"
+    if isinstance(entry, float | np.floating):
+        return f"{entry:,.0f}" if 1e4 <= abs(float(entry)) < 1e12 else f"{entry:z.4g}"
+    return canvas.label(entry, 24)
