@@ -25,11 +25,9 @@ bird = X_test.iloc[[0]]
 print("\nOne bird against the average, in grams")
 print(model.explain(bird, baseline=X_train).iloc[0].round().to_string())
 
-fm.plot.effects(model, X_train)[0].figure.savefig("effects.png")
+fm.plot.effects(model, X_train).figure.savefig("effects.png")
 fm.plot.explanation(model, bird, baseline=X_train).figure.savefig("explanation.png")
 
 Path("model.json").write_text(model.to_json())
 opened = fm.ChoquetRegressor.from_json(Path("model.json").read_text())
-print(
-    f"\nThe saved model predicts {opened.predict(bird)[0]:.0f} g, and it weighs {y_test.iloc[0]:.0f} g"
-)
+print(f"\nThe saved model predicts {opened.predict(bird)[0]:.0f} g for it")

@@ -143,3 +143,32 @@ def test_a_german_file_with_a_title_prints_the_clean_result(given, capsys):
     plt.close("all")
     assert printed[0] == printed[1]
     assert printed[0].startswith("20 rows; cross-validated r2 for rent")
+
+
+def real_flats():
+    return FLATS.drop(columns="address").assign(
+        size=FLATS["size"].mask(FLATS.index % 7 == 3), floor=["top", "ground", None, "NA"] * 5
+    )
+
+
+@pytest.mark.parametrize(("gap", "flags"), [("", []), ("NA", []), ("?", ["--missing", "?"])])
+def test_text_and_gaps_are_fitted(given, capsys, gap, flags):
+    given(saved(real_flats(), na_rep=gap), *flags)
+    X, _ = SCRIPT["read"](SCRIPT["parse_options"]())
+    pd.testing.assert_series_equal(X["size"].reset_index(drop=True), real_flats()["size"])
+    SCRIPT["main"]()
+    plt.close("all")
+    assert "by level" in capsys.readouterr().out
+
+
+def test_an_ordered_target_is_fitted_in_the_order_given(given, capsys):
+    table = real_flats().assign(rent=pd.qcut(FLATS.rent, 3, ["low", "fair", "high"]))
+    given(saved(table))
+    with pytest.raises(SystemExit, match="--order"):
+        SCRIPT["main"]()
+    given(saved(table), "--order", "low", "fair", "high", "--labels", "rooms")
+    SCRIPT["main"]()
+    plt.close("all")
+    out = capsys.readouterr().out
+    assert out.index("P(above low)") < out.index("P(above fair)")
+    assert out.count("by level") == 2

@@ -35,7 +35,7 @@ class _Effect(NamedTuple):
     size: float
 
 
-def effects(model: Any, X: Data, *, columns: Subset = None, ax: Any = None) -> np.ndarray:
+def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = None) -> "Axes":
     """Draw the mean prediction against each column (its partial dependence), a panel each.
 
     The other columns keep the values that they have in the rows of `X`, of which up to 300 are
@@ -46,11 +46,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: Any = None) -> n
         model: A fitted estimator, or a fitted `Pipeline` that ends in one.
         X: Rows as the model takes them, such as the training rows.
         columns: The columns to draw, in this order; by default all, or the first 40.
-        ax: Where to draw: one Axes for each column, or one whose room they share. By default on
-            a new figure.
-
-    Returns:
-        The Axes of the panels, as an array.
+        ax: Where to draw; by default on a new figure. Several panels are new Axes in its room.
     """
     fitted = Fitted.of(model)
     trained = fitted.model.scaler._columns
@@ -65,7 +61,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: Any = None) -> n
     found = [_effect(fitted, frame, name) for name in names]
     if columns is None:
         found = sorted(found, key=lambda effect: -effect.size)[:_MOST_PANELS]
-    panels, across = _panels(ax, found)
+    room, panels, across = _panels(ax, found)
     heights = np.concatenate(
         [[*effect.heights, effect.missing or effect.heights[0]] for effect in found]
     )
@@ -77,7 +73,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: Any = None) -> n
             panel.tick_params(labelleft=False)
         else:
             panel.set_ylabel(fitted.quantity, **canvas.LITERAL)
-    return panels
+    return room
 
 
 def _effect(fitted: Fitted, frame: pd.DataFrame, name: Name) -> _Effect:
@@ -139,26 +135,21 @@ def _entries(fitted: Fitted, name: Name, present: pd.Series) -> tuple[str, list[
     ].tolist()
 
 
-def _panels(ax: Any, found: Sequence[_Effect]) -> tuple[np.ndarray, int]:
-    """Return one Axes for each effect, and how many stand in a row."""
+def _panels(ax: "Axes | None", found: Sequence[_Effect]) -> tuple["Axes", list["Axes"], int]:
+    """Return the room, one Axes in it for each effect, and how many stand in a row."""
     count = len(found)
-    if isinstance(ax, list | tuple | np.ndarray):
-        if len(given := np.ravel(np.array(ax, dtype=object))) != count:
-            raise InputError(f"ax holds {len(given)} Axes for {count} columns; give one for each.")
-        return np.array([canvas.axes(each, 0, 0) for each in given], dtype=object), 1
     across = count if count <= 3 else min(5, int(np.ceil(np.sqrt(count))))
     down = -(-count // across)
     extra = 0.55 * any(effect.kind != "numbers" for effect in found)
     room = canvas.axes(ax, 0.6 + _PANEL_WIDTH * across, 0.2 + (_PANEL_HEIGHT + extra) * down)
     if count == 1:
-        return np.array([room], dtype=object), 1
+        return room, [room], 1
     if (place := room.get_subplotspec()) is None:
-        raise InputError(
-            "ax cannot be divided, as it is no subplot. Give one Axes for each column."
-        )
-    grid, figure = place.subgridspec(down, across), room.figure
-    room.remove()
-    return np.array([figure.add_subplot(grid[i]) for i in range(count)], dtype=object), across
+        raise InputError("ax is no subplot, so it cannot be divided. Name one column in columns.")
+    grid = place.subgridspec(down, across)
+    room.set_axis_off()
+    room.set_in_layout(False)
+    return room, [room.figure.add_subplot(grid[i]) for i in range(count)], across
 
 
 def _draw(ax: "Axes", effect: _Effect) -> None:

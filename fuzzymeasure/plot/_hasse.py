@@ -17,6 +17,7 @@ from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import without_rounding
 from fuzzymeasure._types import FloatArray
 from fuzzymeasure.plot import _canvas as canvas
+from fuzzymeasure.plot._models import function_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

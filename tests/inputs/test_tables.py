@@ -122,7 +122,7 @@ def test_an_entry_that_no_float_holds_is_named_in_any_container(call, entry, mes
 
 def test_a_signalling_nan_among_categories_or_labels_is_a_missing_value():
     levels = pd.DataFrame({"a": pd.Categorical(["low", "high"], ["low", "high"], ordered=True)})
-    with pytest.raises(fm.InputError, match=r"missing value .* row 1"):
+    with pytest.warns(fm.FuzzyMeasureWarning, match=r"missing value .* row 1"):
         fm.CriteriaScaler().fit(levels).transform({"a": ["low", Decimal("sNaN")]})
     with pytest.raises(fm.InputError, match=r"missing value .* row 1"):
         fm.ChoquetClassifier().fit(levels, [Decimal(1), Decimal("sNaN")])

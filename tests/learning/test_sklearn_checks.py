@@ -23,10 +23,12 @@ def failures(estimator):
         fm.CriteriaScaler("ecdf"),
         fm.CriteriaScaler("minmax"),
         fm.CriteriaScaler("learned"),
+        fm.CriteriaScaler("smooth"),
         fm.ChoquetClassifier(),
         fm.ChoquetClassifier(loss="hinge"),
         fm.ChoquetRegressor(),
         fm.ChoquetClassifierCV(alpha="auto", scaling="rank", cv=2),
+        fm.ChoquetRegressorCV(1, alpha="auto", scaling="smooth", cv=2),
     ],
     ids=repr,
 )

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import fuzzymeasure as fm
 
 MU = fm.FuzzyMeasure.from_mobius({"a": 0.4, "b": 0.3, "c": 0.2, ("a", "b"): 0.2, ("b", "c"): -0.1})
+OF_ONE_SUBJECT = sorted(set(fm.plot.__all__) - {"effects", "explanation"})
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,7 @@ def subject(figure, names):
     return fm.FuzzyMeasure.random(names, k_additive=2, random_state=0)
 
 
-@pytest.mark.parametrize("figure", fm.plot.__all__)
+@pytest.mark.parametrize("figure", OF_ONE_SUBJECT)
 def test_names_stay_text_on_the_axes_given(figure):
     # As mathematics, either name would make the drawing fail.
     names = [r"$\unknown$", "_<b>$^^$"]
@@ -47,7 +48,7 @@ def test_names_stay_text_on_the_axes_given(figure):
     assert len(pyplot.get_fignums()) == 1
 
 
-@pytest.mark.parametrize("figure", fm.plot.__all__)
+@pytest.mark.parametrize("figure", OF_ONE_SUBJECT)
 def test_long_names_fit_in_a_new_figure(figure):
     count = 5 if figure == "lattice" else 30
     names = [f"the mean concavity of the nuclei in sample {i}" for i in range(count)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered, list_names
-from fuzzymeasure._learning.fitting.audit import Audit, statement_text
+from fuzzymeasure._learning.fitting.audit import Audit
 from fuzzymeasure._learning.fitting.unseen import Members
 from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._learning.scaling.scalings import read_scaling
@@ -31,7 +31,11 @@ class Text(str):
 
 def summarise(estimator: Any, intervals: Any = None) -> Text:
     """Return how a model was fitted, its formula, its criteria by rank, and its interactions."""
-    model, settings = ChoquetModel.of(estimator), estimator._settings
+    model, settings = ChoquetModel.of(estimator), getattr(estimator, "_settings", None)
+    if settings is None:
+        raise InputError(
+            "This model was set by hand, so there is no fit to summarise. See measure_."
+        )
     count = len(model.measure.criteria)
     k = max(estimator.k_additive_, model.measure.k_additive)  # measure_ may be the user's own
     kind = "unrestricted" if k == count > 2 else f"{k}-additive"
@@ -77,14 +81,11 @@ def audit_of(estimator: Any) -> Audit | None:
 
 
 def statements_of(estimator: Any) -> list[tuple[str, str]]:
-    """Return the text and the standing of each constraint."""
+    """Return the text and the standing of each constraint. A model of 1.0.0 recorded none."""
     if audit := audit_of(estimator):
         return audit.statements
-    if hasattr(estimator, "_audit"):
-        return [(text, "not checked") for text, _ in estimator._audit.statements]
-    return [
-        (statement_text(*item), "not checked") for item in estimator._settings.constraints.items()
-    ]
+    known = estimator._audit.statements if hasattr(estimator, "_audit") else []
+    return [(text, "not checked") for text, _ in known]
 
 
 def unseen_of(estimator: Any) -> set[Members]:

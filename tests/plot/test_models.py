@@ -1,0 +1,134 @@
+"""The figures of fitted models."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import fuzzymeasure as fm
+from tests.tables import loans
+
+X, AMOUNTS = loans.X[:250], loans.AMOUNTS[:250]
+MODEL = fm.ChoquetRegressor(scaling="smooth").fit(X, AMOUNTS)
+FIGURES = {
+    "effects": fm.plot.effects,
+    "explanation": lambda model, rows: fm.plot.explanation(model, rows.iloc[0], baseline=rows),
+    "level_curves": lambda model, _: fm.plot.level_curves(model),
+    "shapley": lambda model, _: fm.plot.shapley(model),
+    "interactions": lambda model, _: fm.plot.interactions(model),
+    "utilities": lambda model, _: fm.plot.utilities(model),
+}
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def panels(ax):
+    return {panel.get_xlabel(): panel for panel in ax.figure.axes if panel.lines}
+
+
+def labels(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def test_effects_are_mean_predictions_in_the_columns_units():
+    drawn = panels(fm.plot.effects(MODEL, X))
+    assert list(drawn)[:2] == ["income", "region"]
+    debts, heights = drawn["debt"].lines[0].get_data()
+    assert (debts[0], debts[-1]) == (X.debt.min(), X.debt.max())
+    assert_allclose(heights, [MODEL.predict(X.assign(debt=debt)).mean() for debt in debts])
+    gap = drawn["income"].lines[1].get_ydata()[0]
+    assert gap == pytest.approx(MODEL.predict(X.assign(income=np.nan)).mean())
+    regions = [label.get_text() for label in drawn["region"].get_xticklabels()]
+    assert regions == sorted(loans.REGIONS, key=loans.REGIONS.get)
+
+
+def test_the_bars_of_an_explanation_are_sorted_and_signed():
+    ax = fm.plot.explanation(MODEL, X.iloc[3], baseline=X)
+    parts = MODEL.explain(X[3:4], baseline=X).iloc[0].sort_values(key=abs, ascending=False)
+    assert_allclose([bar.get_width() for bar in ax.patches], parts)
+    assert [text.split(" = ")[0] for text in labels(ax)] == parts.index.tolist()
+    assert f"region = {X.region[3]}" in labels(ax)
+    assert len({(bar.get_width() > 0, bar.get_facecolor()) for bar in ax.patches}) == 2
+
+
+def test_shapley_bars_are_sorted_and_show_directions():
+    ax = fm.plot.shapley(MODEL)
+    assert labels(ax) == MODEL.measure_.shapley_values().sort_values().index[::-1].tolist()
+    arrows = dict(zip(labels(ax), (text.get_text()[-1] for text in ax.texts), strict=True))
+    assert arrows == {"income": "↑", "debt": "↓", "age": "~", "region": "~", "grade": "↑"}
+
+
+@pytest.mark.parametrize("front", [[], [StandardScaler()]])
+def test_level_curves_join_rows_of_equal_prediction(front):
+    rows = X[["income", "debt", "age"]].fillna(10)
+    model = make_pipeline(*front, fm.ChoquetRegressor(scaling="smooth")).fit(rows, AMOUNTS)
+    ax = fm.plot.level_curves(model, ["income", "debt"], others=rows.iloc[0])
+    assert ax.get_ylim() == pytest.approx((rows.debt.min(), rows.debt.max()))
+    curves = ax.collections[1]
+    for level, path in zip(curves.levels, curves.get_paths(), strict=True):
+        points = pd.DataFrame(path.vertices, columns=["income", "debt"]).assign(age=rows.age[0])
+        assert_allclose(model.predict(points), level, atol=0.02)
+
+
+def test_level_curves_name_levels_and_refuse_a_score_for_the_others():
+    ax = fm.plot.level_curves(MODEL, ["debt", "grade"], others={"region": "east"})
+    assert labels(ax) == loans.GRADES
+    for others in (0.2, {"region": "abroad"}):
+        with pytest.raises(fm.InputError, match="others"):
+            fm.plot.level_curves(MODEL, ["debt", "grade"], others=others)
+
+
+@pytest.mark.parametrize("figure", FIGURES)
+def test_a_pipeline_is_drawn_under_the_names_of_its_columns(figure):
+    front = make_column_transformer(
+        (SimpleImputer(), ["debt", "income"]),
+        (OneHotEncoder(sparse_output=False), ["region"]),
+        verbose_feature_names_out=False,
+    )
+    model = make_pipeline(front, fm.ChoquetOrdinalClassifier()).fit(X, loans.CLASSES[:250])
+    texts = [text.get_text() for text in FIGURES[figure](model, X).figure.findobj(Text)]
+    assert any(text.startswith("debt") for text in texts)
+
+
+@pytest.mark.parametrize("figure", ["effects", "explanation", "level_curves", "shapley"])
+def test_long_names_fit_and_stay_text(figure):
+    names = [rf"the mean $\concavity$ of the nuclei in sample {i}" for i in range(12)]
+    rows = pd.DataFrame(np.random.default_rng(0).random((80, 12)), columns=names)
+    target = np.where(rows.sum(axis=1) > 6, r"$\yes$", r"$\no$")
+    rows[names[0]] = np.where(rows[names[0]] > 0.5, r"$\high$", r"$\low$")
+    page = FIGURES[figure](fm.ChoquetClassifier(1).fit(rows, target), rows).figure
+    page.canvas.draw()
+    drawn, room = page.get_tightbbox(), page.bbox_inches.padded(0.02)
+    assert room.contains(*drawn.min)
+    assert room.contains(*drawn.max)
+
+
+def test_pairs_that_no_row_shows_are_not_drawn():
+    rows = pd.get_dummies(X.region, drop_first=True).assign(debt=X.debt)
+    image = fm.plot.interactions(fm.ChoquetRegressor().fit(rows, AMOUNTS)).images[0].get_array()
+    assert image.mask.sum() == image.mask[:3, :3].sum() == 6
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: fm.plot.effects(fm.ChoquetRegressor(), X), "Call fit first"),
+        (lambda: fm.plot.effects(MODEL.measure_, X), "model must be"),
+        (lambda: fm.plot.effects(MODEL, X, columns=["dept"]), "Did you mean 'debt'"),
+        (lambda: fm.plot.explanation(MODEL, X[:2]), "one row"),
+    ],
+)
+def test_faults_are_named_and_leave_no_figure(draw, message):
+    with pytest.raises(fm.InputError, match=message):
+        draw()
+    assert not pyplot.get_fignums()

@@ -1,0 +1,156 @@
+"""The CV regressor, scoring, groups, and the bootstrap of groups and pipelines."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.metrics import mean_absolute_error
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+import fuzzymeasure as fm
+from fuzzymeasure._learning.selection.folds import make_folds
+from tests.tables.loans import AMOUNTS, FREE_AGE, LABELS, X
+
+GRID = {"k_additive": [1, 2], "alpha": [0.1, 0.0001], "scaling": ["rank", "smooth"]}
+GROUPS = np.arange(len(X)) % 30
+NUMBERS = X[["debt", "income"]].fillna(0)
+
+
+def grid_search(kind, targets, scoring, cv, **routed):
+    search = GridSearchCV(kind(directions=FREE_AGE), GRID, scoring=scoring, cv=cv)
+    results = search.fit(X, targets, **routed).cv_results_
+    table = pd.DataFrame(results["params"]).assign(score=results["mean_test_score"])
+    return table.set_index(list(GRID)).score, search.best_params_
+
+
+def test_the_regressors_table_equals_a_grid_search():
+    expected, best = grid_search(fm.ChoquetRegressor, AMOUNTS, "neg_mean_squared_error", KFold(3))
+    model = fm.ChoquetRegressorCV(**GRID, directions=FREE_AGE, refits=0, cv=KFold(3)).fit(
+        X, AMOUNTS
+    )
+    assert_allclose(model.cv_results_.set_index(list(GRID)).loss[expected.index], -expected, 1e-5)
+    assert model.best_params_ == best
+
+
+@pytest.mark.parametrize(
+    ("name", "targets", "scoring"),
+    [
+        ("ChoquetClassifier", LABELS.map({False: "no", True: "yes"}), "roc_auc"),
+        ("ChoquetRegressor", AMOUNTS, "neg_median_absolute_error"),
+    ],
+)
+def test_scoring_and_groups_equal_those_of_a_grid_search(name, targets, scoring):
+    expected, best = grid_search(getattr(fm, name), targets, scoring, GroupKFold(3), groups=GROUPS)
+    kind = getattr(fm, f"{name}CV")
+    model = kind(**GRID, directions=FREE_AGE, refits=0, scoring=scoring, cv=GroupKFold(3))
+    model.fit(X, targets, groups=GROUPS)
+    assert_allclose(model.cv_results_.set_index(list(GRID)).score[expected.index], expected, 1e-5)
+    assert model.best_params_ == best
+
+
+def test_a_scorer_sees_each_row_once_as_it_was_given():
+    seen = []
+
+    def scorer(estimator, rows, targets):
+        seen.extend(zip(rows.region, targets, strict=True))
+        return estimator.score(rows, targets)
+
+    twice = np.tile(np.arange(100), 2)
+    model = fm.ChoquetRegressorCV(1, alpha=0.01, scaling="smooth", scoring=scorer)
+    model.fit(X.iloc[twice], AMOUNTS.iloc[twice])
+    assert sorted(seen) == sorted(zip(X.region.iloc[twice], AMOUNTS.iloc[twice], strict=True))
+
+
+@pytest.mark.parametrize("classes", [True, False])
+def test_a_number_of_folds_keeps_groups_whole_and_balanced(classes):
+    sample = fm.ChoquetClassifierCV()._read(X, LABELS, None)
+    folds = make_folds(5, sample, sample.weights, np.random.default_rng(0), GROUPS, classes=classes)
+    assert_allclose(sum(fold.test for fold in folds), 1)
+    for fold in folds:
+        assert not set(GROUPS[fold.train > 0]) & set(GROUPS[fold.test > 0])
+        assert fold.test.sum() == pytest.approx(120, abs=20)
+
+
+def test_groups_arrive_through_metadata_routing():
+    inner = fm.ChoquetRegressorCV(1, alpha=0.01, scaling="smooth", cv=GroupKFold(2))
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(FunctionTransformer(), inner)
+        results = cross_validate(
+            pipeline, X, AMOUNTS, cv=GroupKFold(2), params={"groups": GROUPS}, error_score="raise"
+        )
+    assert results["test_score"].min() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "groups", "message"),
+    [
+        ({}, GROUPS % 3, "groups has 3 different"),
+        ({}, GROUPS[1:], "groups has 599 entries"),
+        ({}, np.where(GROUPS == 4, np.nan, GROUPS), "groups has a missing value at row 4"),
+        ({"cv": GroupKFold(2)}, None, "groups"),
+        ({"scoring": "best"}, None, "scoring must be"),
+        ({"scoring": ["r2"]}, None, "scoring must be"),
+        ({"scoring": mean_absolute_error}, None, "make_scorer"),
+    ],
+)
+def test_bad_groups_and_scorers_are_named(arguments, groups, message):
+    with pytest.raises(fm.InputError, match=message):
+        fm.ChoquetRegressorCV(**arguments).fit(X, AMOUNTS, groups=groups)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_amounts_does_not_change_the_choice(unit):
+    plain, other = (fm.ChoquetRegressorCV(cv=2).fit(NUMBERS, AMOUNTS * f) for f in (1, unit))
+    assert other.best_params_ == plain.best_params_
+    assert_allclose(other.predict(NUMBERS) / unit, plain.predict(NUMBERS), atol=1e-6)
+
+
+def test_counts_get_curves_on_the_scale_of_their_logarithm():
+    rng = np.random.default_rng(0)
+    rows = rng.random((1500, 2))
+    means = np.exp(3 * rows[:, 0] ** 2 + rows[:, 1])
+    model = fm.ChoquetRegressorCV(1, loss="poisson", cv=2).fit(rows, rng.poisson(means))
+    assert np.abs(np.log(model.predict(rows) / means)).mean() < 0.04
+    assert model.cv_results_.loss.min() == pytest.approx(0.5, abs=0.06)
+
+
+def widths(intervals):
+    return (intervals.shapley.high - intervals.shapley.low).mean()
+
+
+def test_copies_of_a_row_narrow_the_intervals_unless_they_are_a_group():
+    rows = np.repeat(np.arange(100), 9)
+    options = {"estimator": fm.ChoquetRegressor(1, scaling="minmax"), "n_resamples": 60}
+    once = widths(fm.bootstrap(X=NUMBERS[:100], y=AMOUNTS[:100], **options))
+    copies = {"X": NUMBERS.iloc[rows], "y": AMOUNTS.iloc[rows], **options}
+    assert widths(fm.bootstrap(**copies)) < 0.5 * once
+    assert widths(fm.bootstrap(**copies, groups=rows)) == pytest.approx(once, rel=1e-3)
+
+
+def test_a_pipeline_that_changes_nothing_has_the_intervals_of_its_estimator():
+    model = fm.ChoquetClassifier()
+    alone = fm.bootstrap(model, NUMBERS, LABELS, n_resamples=5)
+    piped = fm.bootstrap(make_pipeline(StandardScaler(), model), NUMBERS, LABELS, n_resamples=5)
+    pd.testing.assert_frame_equal(piped.shapley, alone.shapley, atol=1e-6)
+
+
+def test_a_column_that_a_resample_loses_counts_nothing_there():
+    rows = X[:80].assign(region=X.region[:80].mask(X.index[:80] == 0, "rare"))
+    front = make_column_transformer((OneHotEncoder(), ["region"]), ("passthrough", ["debt"]))
+    pipeline = make_pipeline(front.set_params(sparse_threshold=0), fm.ChoquetRegressor(1))
+    shapley = fm.bootstrap(pipeline, rows, AMOUNTS[:80], n_resamples=20).shapley
+    assert shapley.low["onehotencoder__region_rare"] == 0
+    assert shapley.estimate.sum() == pytest.approx(1)
+
+
+def test_refitted_directions_show_which_are_in_doubt():
+    rows = NUMBERS.assign(noise=np.random.default_rng(3).random(len(X)))
+    model = fm.ChoquetRegressor(1, directions={"income": "increasing"})
+    assert fm.bootstrap(model, rows, AMOUNTS, n_resamples=2).directions is None
+    shares = fm.bootstrap(model, rows, AMOUNTS, n_resamples=40, refit_directions=True).directions
+    assert shares.increasing["income"] == shares.decreasing["debt"] == 1
+    assert 0 < shares.increasing["noise"] < 1
