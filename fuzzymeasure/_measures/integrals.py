@@ -107,8 +107,9 @@ def _entries_of_sets(
 ) -> Iterator[tuple[slice, np.ndarray, FloatArray, FloatArray]]:
     """Yield some rows and sets at a time, with their entries by member, set and row."""
     blocks = [block for block in function.sparse().blocks if block.size]
-    for first_row in range(0, len(rows), _SHARED_ROWS):
-        chunk = slice(first_row, first_row + _SHARED_ROWS)
+    count = max(_SHARED_ROWS, _SHARED_ENTRIES // (1 + sum(block.members.size for block in blocks)))
+    for first_row in range(0, len(rows), count):
+        chunk = slice(first_row, first_row + count)
         columns = np.ascontiguousarray(rows[chunk].T)
         for block in blocks:
             step = max(1, _SHARED_ENTRIES // (block.size * columns.shape[1]))
