@@ -239,8 +239,12 @@ def choose_model(y, positive, order):
 
 def draw(model, path):
     plt = from_plot_extra("matplotlib.pyplot")
-    height = 2.2 + 0.3 * model.n_features_in_
-    figure, axes = plt.subplots(1, 3, figsize=(3.5 * height, height), layout="constrained")
+    count, names = (
+        model.n_features_in_,
+        0.08 * max(len(str(name)) for name in model.measure_.criteria),
+    )
+    size = (3 * (names + max(4.5, 0.25 * count)), 1.2 + 0.6 * max(count, 4))
+    figure, axes = plt.subplots(1, 3, figsize=size, layout="constrained")
     fm.plot.shapley(model, ax=axes[0])
     fm.plot.interactions(model, ax=axes[1])
     fm.plot.utilities(model, ax=axes[2])

@@ -22,6 +22,30 @@ def columns_of(table: Data, argument: str) -> dict[Any, Any]:
     return {name: np.asarray(table[name]) for name in table.columns}
 
 
+def in_library_of(original: Data, frame: pd.DataFrame) -> Data:
+    """Return a frame that was read from `original`, and changed, as a table of that library."""
+    theirs = nw.from_native(original, pass_through=True)
+    if isinstance(original, pd.DataFrame) or not isinstance(theirs, nw.DataFrame):
+        return frame
+    if theirs.implementation.is_pyarrow():  # narwhals has no type for an ordered dictionary
+        return nw.from_native(frame.reset_index(drop=True)).to_arrow()
+    entries = {name: c.astype(object).where(c.notna(), None).tolist() for name, c in frame.items()}
+    table = nw.from_dict(entries, backend=theirs.implementation)
+    kept = (name for name, kind in theirs.schema.items() if kind in (nw.Enum, nw.Categorical))
+    return table.with_columns(table[name].cast(theirs.schema[name]) for name in kept).to_native()
+
+
+def as_categorical(column: pd.Series) -> pd.Series:
+    """Return a column that holds an Arrow dictionary as a categorical, and others as they are."""
+    if not is_dictionary(column.dtype):
+        return column
+    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
+
+
+def is_dictionary(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered")
+
+
 def with_its_order(vector: Data) -> Data:
     """Return a column of ordered categories as pandas holds it, and anything else as it is."""
     column = nw.from_native(vector, series_only=True, pass_through=True)

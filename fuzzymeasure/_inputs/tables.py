@@ -14,7 +14,7 @@ from scipy import sparse
 
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria, suggestion
-from fuzzymeasure._inputs.frames import columns_of, with_its_order
+from fuzzymeasure._inputs.frames import as_categorical, columns_of, in_library_of, with_its_order
 from fuzzymeasure._inputs.partitions import is_dask
 from fuzzymeasure._inputs.rounding import tied
 from fuzzymeasure._types import BoolArray, Data, FloatArray, Name
@@ -118,6 +118,8 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
             return _inferred(pd.DataFrame, [dict(data)] if one_row else dict(data))
         if hasattr(data, "columns"):  # a frame of another library
             return _inferred(pd.DataFrame, columns_of(data, argument))
+        if isinstance(data, np.ndarray) and data.dtype.names:
+            return pd.DataFrame.from_records(data)
         if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping | pd.Series):
             return _inferred(pd.DataFrame, [dict(row) for row in data])
         array = _as_array(data)
@@ -137,6 +139,11 @@ def as_frame(data: Data, argument: str) -> pd.DataFrame:
 def has_labels(frame: pd.DataFrame) -> bool:
     """Tell whether the user labelled the columns of a frame that `as_frame` returned."""
     return bool(frame.columns.name != _POSITIONS)
+
+
+def as_given(frame: pd.DataFrame, original: Data) -> Data:
+    """Undo `as_frame` on some rows of `original`, for the user's own transformers and scorers."""
+    return in_library_of(original, frame) if has_labels(frame) else frame.to_numpy()
 
 
 def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series:
@@ -159,7 +166,7 @@ def as_series(data: Data, argument: str, length: int | None = None) -> pd.Series
         raise InputError(
             f"{argument} has {len(data)} entries for {length} rows; the lengths must match."
         )
-    return _inferred(pd.Series, data, copy=False)
+    return as_categorical(_inferred(pd.Series, data, copy=False))
 
 
 def match_columns(

@@ -9,8 +9,9 @@ import pandas as pd
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import read_subset, require_known
-from fuzzymeasure._inputs.tables import has_labels, is_missing
+from fuzzymeasure._inputs.tables import as_given, is_missing
 from fuzzymeasure._learning.inputs.columns import read_frame
+from fuzzymeasure._learning.inputs.levels import tidied
 from fuzzymeasure._types import Data, FloatArray, Name, Subset
 from fuzzymeasure.plot import _canvas as canvas
 from fuzzymeasure.plot._models import Fitted, shown_range
@@ -33,6 +34,7 @@ class _Effect(NamedTuple):
     missing: float | None
     deciles: FloatArray
     size: float
+    note: str = ""
 
 
 def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = None) -> "Axes":
@@ -58,7 +60,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
     if not names:
         raise InputError("columns is empty; name at least one, or leave it out.")
     require_known(names, list(frame.columns), "columns")
-    found = [_effect(fitted, frame, name) for name in names]
+    found = [_effect(fitted, X, frame, name) for name in names]
     if columns is None:
         found = sorted(found, key=lambda effect: -effect.size)[:_MOST_PANELS]
     room, panels, across = _panels(ax, found)
@@ -76,8 +78,10 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
     return room
 
 
-def _effect(fitted: Fitted, frame: pd.DataFrame, name: Name) -> _Effect:
+def _effect(fitted: Fitted, X: Data, frame: pd.DataFrame, name: Name) -> _Effect:
     column = frame[name]
+    if not fitted.steps.front and name in fitted.model.scaler._columns.unordered:
+        column = tidied(column)
     gaps = is_missing(column)
     kind, entries = _entries(fitted, name, column[~gaps])
     tried = [*entries, *([np.nan] if gaps.any() else [])]
@@ -88,7 +92,7 @@ def _effect(fitted: Fitted, frame: pd.DataFrame, name: Name) -> _Effect:
     if fitted.steps.front and kind != "numbers":
         cells = cells.astype(column.dtype)
     varied[name] = cells.repeat(len(rows)).reset_index(drop=True)
-    values = fitted.values(varied if has_labels(frame) else varied.to_numpy(), quietly=True)
+    values = fitted.values(as_given(varied, X), quietly=True)
     predictions = fitted.predictions(fitted.model.scaler._utilities(values))
     heights = predictions.reshape(len(tried), -1).mean(axis=1)
     present, missing = heights[: len(entries)], float(heights[-1]) if gaps.any() else None
@@ -107,7 +111,9 @@ def _effect(fitted: Fitted, frame: pd.DataFrame, name: Name) -> _Effect:
         )
     at_rows = np.append(at_rows, np.repeat(heights[-1], gaps.sum()))
     size = float(np.abs(at_rows - at_rows.mean()).mean()) if len(at_rows) else 0.0
-    return _Effect(name, kind, entries, present, missing, deciles, size)
+    levels = column.nunique() if kind == "unordered" else 0
+    note = f"the {len(entries)} most common of {levels:,} levels" * (levels > len(entries))
+    return _Effect(name, kind, entries, present, missing, deciles, size, note)
 
 
 def _entries(fitted: Fitted, name: Name, present: pd.Series) -> tuple[str, list[Any]]:
@@ -185,5 +191,7 @@ def _draw(ax: "Axes", effect: _Effect) -> None:
         ax.legend(frameon=False, fontsize="x-small")
     lines = textwrap.wrap(canvas.label(effect.name, 3 * _LETTERS_A_LINE - 10), _LETTERS_A_LINE)
     ax.set_xlabel("\n".join(lines), fontsize="small", **canvas.LITERAL)
+    if effect.note:
+        ax.set_title(effect.note, fontsize="x-small", color=canvas.GREY)
     ax.tick_params(labelsize="x-small")
     ax.spines[["top", "right"]].set_visible(False)

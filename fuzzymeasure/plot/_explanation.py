@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.tables import as_frame, has_labels
+from fuzzymeasure._inputs.tables import as_frame, as_given, has_labels
 from fuzzymeasure._types import Data
 from fuzzymeasure.plot import _canvas as canvas
 from fuzzymeasure.plot._models import Fitted, entry_text
@@ -34,7 +34,7 @@ def explanation(
     if len(frame) != 1:
         raise InputError(f"row must be one row; it holds {len(frame)}.")
     steps, scaler = fitted.steps, fitted.model.scaler
-    given = frame.infer_objects() if has_labels(frame) else frame.to_numpy()
+    given = as_given(frame.infer_objects(), row if baseline is None else baseline)
     reference = None if baseline is None else steps.transform(baseline)
     parts = steps.last.explain(inner := steps.transform(given), reference).to_numpy()[0]
     cells = scaler._columns.select(inner, steps.last).astype(object).iloc[0].tolist()

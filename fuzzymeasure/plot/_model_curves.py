@@ -39,7 +39,7 @@ def axis_of(fitted: Fitted, name: Name) -> Axis:
         marks = {i: canvas.label(labels[i], 20) for i in shown}
         return Axis(title, points, utility(np.rint(points)), marks)
     knots = utility.curve.knots
-    low, high = shown_range(knots, 0.01 if len(knots) > _MANY_KNOTS else 0.08)
+    low, high = shown_range(knots, 0.01 if len(knots) > _MANY_KNOTS else 0.15)
     points = (
         np.linspace(low, high, _POINTS) if low < high else low + np.linspace(-0.5, 0.5, _POINTS)
     )

@@ -132,3 +132,10 @@ def test_faults_are_named_and_leave_no_figure(draw, message):
     with pytest.raises(fm.InputError, match=message):
         draw()
     assert not pyplot.get_fignums()
+
+
+def test_effects_read_labels_as_the_model_does_and_say_what_they_leave_out():
+    rows = X.assign(region=" " + X.region, blank="", shop=[f"shop {i % 15}" for i in range(250)])
+    drawn = panels(fm.plot.effects(fm.ChoquetRegressor(scaling="smooth").fit(rows, AMOUNTS), rows))
+    assert list(drawn)[:2] == ["income", "region"]
+    assert drawn["shop"].get_title() == "the 10 most common of 15 levels"

@@ -5,7 +5,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fuzzymeasure as fm
 from tests.tables.loans import AMOUNTS, CLASSES, FREE_AGE, GRADES, REGIONS, X, table
@@ -169,3 +172,45 @@ def test_the_callers_table_is_left_as_it_was():
     before = rows.copy(deep=True)
     fm.ChoquetRegressor(directions=FREE_AGE).fit(rows, AMOUNTS).predict(rows)
     pd.testing.assert_frame_equal(rows, before)
+
+
+def test_arrow_dictionaries_inside_pandas_are_categories():
+    coded = X.assign(
+        region=pd.Categorical(X.region.map({"east": 1, "north": 2, "south": 3, "west": 4}))
+    )
+    rows = pa.Table.from_pandas(coded.assign(y=CLASSES)).to_pandas(types_mapper=pd.ArrowDtype)
+    target = rows.pop("y")
+    assert_allclose(
+        fm.ChoquetRegressor(directions=FREE_AGE).fit(rows, AMOUNTS).predict(rows),
+        MODEL.predict(X),
+        atol=1e-6,
+    )
+    assert fm.ChoquetOrdinalClassifier(directions=FREE_AGE).fit(rows, target).classes_[0] == "low"
+
+
+def test_a_record_array_is_a_table():
+    assert_allclose(MODEL.predict(X.to_records(index=False)), MODEL.predict(X))
+
+
+def test_a_robust_loss_keeps_an_outlier_out_of_the_utilities():
+    model = fm.ChoquetRegressor(loss="absolute", scaling="smooth")
+    assert model.fit(X, AMOUNTS.mask(X.index == 0, 1e4)).score(*table(seed=5)) > 0.97
+
+
+def test_one_huge_weight_does_not_break_the_fit():
+    weights = np.append(1e12, np.ones(len(X) - 1))
+    model = fm.ChoquetRegressor(scaling="smooth").fit(X, AMOUNTS, weights)
+    assert model.predict(X[:1]) == pytest.approx(AMOUNTS[0], abs=1e-3)
+
+
+@pytest.mark.parametrize("form", ["polars", "arrow"])
+def test_the_steps_of_a_pipeline_get_the_users_own_kind_of_table(form):
+    rows, seen = FORMS[form](X), set()
+    front = FunctionTransformer(lambda given: seen.add(type(given)) or given)
+    model = make_pipeline(front, fm.ChoquetRegressor(directions=FREE_AGE)).fit(rows, AMOUNTS)
+    intervals = fm.bootstrap(model, rows, AMOUNTS, n_resamples=2)
+    pyplot.close(fm.plot.effects(model, rows).figure)
+    pyplot.close(fm.plot.explanation(model, rows[:1], baseline=rows).figure)
+    assert seen == {type(rows)}
+    expected = fm.bootstrap(MODEL, X, AMOUNTS, n_resamples=2)
+    assert_allclose(intervals.shapley, expected.shapley, atol=0.02)

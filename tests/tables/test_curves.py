@@ -22,7 +22,7 @@ def additive_fit(targets, signs, counts=False):
     weights = np.ones(len(X))
     bases = [ordered_basis(X[name].to_numpy(), weights, 6) for name in ("income", "age")]
     bases.append(level_basis(pd.factorize(X.region)[0].astype(float)))
-    truth = likelihood_of(np.asarray(targets, float), weights, counts=counts)
+    truth = likelihood_of(np.asarray(targets, float), weights, "counts" if counts else "plain")
     fit = AdditiveFit(bases, [*signs, 0], truth, weights)
     fit.improve(12)
     return fit
@@ -147,3 +147,10 @@ def test_thinning_moves_no_utility_by_over_a_thousandth(seed, scaling, falling, 
     scaler = fm.CriteriaScaler(scaling, directions="decreasing" if falling else "increasing")
     assert np.abs(scaler.fit_transform(column[:, None])[:, 0] - exact).max() <= 1e-3 + 1e-12
     assert len(scaler.curves_[0]) <= 1100
+
+
+def test_a_turn_off_the_middle_is_warned_of():
+    rng = np.random.default_rng(0)
+    column = rng.uniform(-1, 1, (2000, 1))
+    with pytest.warns(fm.FuzzyMeasureWarning, match="turns with 0"):
+        fm.ChoquetRegressor().fit(column, (column[:, 0] + 0.5) ** 2 + rng.normal(0, 0.05, 2000))

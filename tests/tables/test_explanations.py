@@ -181,3 +181,22 @@ def test_the_summary_lists_constraints_and_intervals():
     assert "[{low:+z.3f}, {high:+z.3f}]".format(**ends) in line(f"{first} & {second}")
     with pytest.raises(fm.InputError, match="intervals is about the criteria"):
         fm.ChoquetRegressor().fit(X[["debt"]], AMOUNTS).summary(intervals)
+
+
+@pytest.mark.parametrize("twin", [fm.Shapley("size") <= 0.21, 2 * fm.Shapley("size") <= 0.4])
+def test_a_second_bound_does_not_hide_the_first(twin):
+    stated = [fm.Shapley("size") <= 0.2, twin]
+    with pytest.warns(fm.FuzzyMeasureWarning, match="cannot see"):
+        fm.ChoquetRegressor(directions="increasing", constraints=stated).fit(*with_dummies())
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_a_prediction_binds_in_any_unit(unit):
+    stated = [fm.Prediction(RICH) >= unit, fm.Prediction(POOR) <= 9 * unit]
+    model = fm.ChoquetRegressor(directions=FREE_AGE, constraints=stated).fit(X, unit * AMOUNTS)
+    assert [line.split()[-1] for line in model.summary().splitlines()[-2:]] == ["binds", "slack"]
+
+
+def test_the_summary_says_when_intervals_are_of_another_fit():
+    assert "another fit" in MODEL.summary(fm.bootstrap(MODEL, X[:99], AMOUNTS[:99], n_resamples=2))
+    assert "another fit" not in MODEL.summary(fm.bootstrap(MODEL, X, AMOUNTS, n_resamples=2))

@@ -154,3 +154,19 @@ def test_refitted_directions_show_which_are_in_doubt():
     shares = fm.bootstrap(model, rows, AMOUNTS, n_resamples=40, refit_directions=True).directions
     assert shares.increasing["income"] == shares.decreasing["debt"] == 1
     assert 0 < shares.increasing["noise"] < 1
+
+
+def test_the_weights_of_a_survey_keep_their_rows_whole():
+    weights = np.random.default_rng(0).integers(500, 3000, len(X)).astype(float)
+    sample = fm.ChoquetClassifierCV()._read(X, LABELS, weights)
+    folds = make_folds(5, sample, weights, np.random.default_rng(0))
+    assert not any((fold.train * fold.test).any() for fold in folds)
+
+
+def test_a_scorer_that_does_not_suit_is_named():
+    quick = {"k_additive": 1, "alpha": 0.01, "scaling": "rank", "cv": 2}
+    with pytest.raises(fm.InputError, match=r"scoring failed.*pos_label"):
+        fm.ChoquetClassifierCV(scoring="f1", **quick).fit(NUMBERS, LABELS.map(str))
+    unweighted = fm.ChoquetRegressorCV(scoring=lambda model, X, y: model.score(X, y), **quick)
+    with pytest.warns(fm.FuzzyMeasureWarning, match="takes no sample_weight"):
+        unweighted.fit(NUMBERS, AMOUNTS, np.linspace(1, 2, len(X)))

@@ -20,6 +20,8 @@ from fuzzymeasure._types import BoolArray, FloatArray
 _PRIOR_WEIGHT = 0.5
 """The initial variances count as this many observed coefficients, which keeps each above 0."""
 _LEAST_NOISE = 1e-6
+_MOST_EVIDENCE = 1e9
+"""Rows over noise. Beside more than this, rounding would swallow the prior."""
 _INTERCEPT_PRECISION = 1e-6
 _HALVINGS = 20
 
@@ -46,7 +48,8 @@ class AdditiveFit:
         self.design = Design(bases)
         self.coefficients = np.zeros(self.design.size)
         self.variances = [truth.prior_unit * basis.variances for basis in bases]
-        self.noise = 0.5 if truth.has_noise else 1.0
+        self._least_noise = max(_LEAST_NOISE, self.weights.sum() / _MOST_EVIDENCE)
+        self.noise = max(0.5 if truth.has_noise else 1.0, self._least_noise)
         self.covariance = np.empty((0, 0))
         """That of the coefficients at the last step, if no sign bound them."""
         self._curvature: FloatArray | None = None
@@ -124,7 +127,7 @@ class AdditiveFit:
             spent = self.design.size - np.vdot(self.covariance, self._precision)
             left = max(1 - spent / self.weights.sum(), 0.05)
             noise = (self.weights @ slopes**2) / (self.weights @ curvatures) / left
-            self.noise = max(float(noise), _LEAST_NOISE)
+            self.noise = max(float(noise), self._least_noise)
 
 
 def signed_minimum(

@@ -1,6 +1,7 @@
 """What the additive model takes the targets for: two classes, counts or amounts."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -8,6 +9,10 @@ from scipy import special
 from fuzzymeasure._learning.inputs.targets import standardised
 from fuzzymeasure._types import FloatArray
 
+Kind = Literal["plain", "counts", "with outliers"]
+"""What the estimator's own loss says of its targets."""
+_BULK = (0.05, 0.95)
+"""Outliers are pulled in to half the width of these quantiles beyond them."""
 _LEAST_CURVATURE = 1e-9
 _LARGEST_EXPONENT = 50.0
 
@@ -57,11 +62,15 @@ class Poisson(Gaussian):
         return means - self.targets, np.maximum(means, _LEAST_CURVATURE)
 
 
-def likelihood_of(targets: FloatArray, weights: FloatArray, *, counts: bool) -> Gaussian:
+def likelihood_of(targets: FloatArray, weights: FloatArray, kind: Kind) -> Gaussian:
     """Return the likelihood that suits the targets."""
-    if counts and targets.min() >= 0 and targets.max() > 0:
+    if kind == "counts" and targets.min() >= 0 and targets.max() > 0:
         relative = targets / targets.max()
         return Poisson(relative / np.average(relative, weights=weights))
     if len(np.unique(targets)) == 2:
         return Bernoulli((targets == targets.max()).astype(np.float64))
+    if kind == "with outliers":
+        low, high = np.quantile(targets, _BULK, weights=weights, method="inverted_cdf")
+        reach = high / 2 - low / 2
+        targets = np.clip(targets, low - reach, high + reach) if reach else targets
     return Gaussian(standardised(targets, weights)[0])

@@ -201,7 +201,7 @@ class ChoquetEstimator(Refittable):
         }
         if turning := [name for name in scalings.turning() if name not in free]:
             warn(
-                f"The target plainly turns with {list_names(turning)}: it falls over one half of "
+                f"The target plainly turns with {list_names(turning)}: it falls over one part of "
                 "the column and rises over the other, which no one direction can follow. Give it "
                 "the direction 'free', or state the direction that is to hold."
             )

@@ -63,7 +63,7 @@ def summarise(estimator: Any, intervals: Any = None) -> Text:
         return Text(
             "\n".join([*lines, "The scale is 0: the data identify no measure.", *statements])
         )
-    ranges = _Ranges(intervals, model.measure.criteria)
+    ranges = _Ranges(intervals, model.measure)
     shares_on_rows = None if audit is None else estimator.feature_importances_
     lines += ["", *_describe_criteria(model, shares_on_rows, ranges)]
     unseen = unseen_of(estimator)
@@ -96,8 +96,8 @@ def unseen_of(estimator: Any) -> set[Members]:
 class _Ranges:
     """The intervals of a bootstrap, if there are any, as text to put after a figure."""
 
-    def __init__(self, intervals: Any, criteria: tuple[Name, ...]) -> None:
-        self._intervals = intervals
+    def __init__(self, intervals: Any, measure: SetFunction) -> None:
+        self._intervals, criteria = intervals, measure.criteria
         if intervals is None:
             return
         if not hasattr(intervals, "_shapley"):
@@ -110,6 +110,8 @@ class _Ranges:
                 f"intervals is about the criteria {list_names(theirs)}, and the model about "
                 f"{list_names(criteria)}. Pass bootstrap(model, X, y) of this model."
             )
+        estimates = intervals._shapley.estimate.to_numpy()
+        self._mismatch = np.abs(estimates - measure.shapley_values().to_numpy()).max()
 
     def of_criterion(self, place: int) -> str:
         if self._intervals is None:
@@ -136,7 +138,11 @@ class _Ranges:
             f"In brackets: {100 * given.confidence:g}% intervals from {given.n_resamples} resamples"
         )
         agreeing = ", and how many agree on a direction"
-        return ["", note + ("" if given._directions is None else agreeing)]
+        other = (
+            f"They are of another fit, whose Shapley values differ by up to {self._mismatch:.3f}"
+        )
+        lines = ["", note + ("" if given._directions is None else agreeing)]
+        return [*lines, other] if self._mismatch >= _LEAST_SHOWN_INTERACTION else lines
 
 
 def _describe_statements(statements: list[tuple[str, str]]) -> list[str]:

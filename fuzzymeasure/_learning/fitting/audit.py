@@ -8,6 +8,7 @@ import numpy as np
 
 from fuzzymeasure._errors import warn
 from fuzzymeasure._learning.fitting.minimise import ScaledSample, minimise_risk, restated
+from fuzzymeasure._learning.fitting.predictions import ScoresBetween
 from fuzzymeasure._learning.fitting.settings import Settings
 from fuzzymeasure._learning.fitting.unseen import Members, unseen_sets, without_unseen
 from fuzzymeasure._learning.model import ChoquetModel
@@ -21,7 +22,7 @@ from fuzzymeasure._terms.quantities import (
     Value,
     Variable,
 )
-from fuzzymeasure._terms.term import Capped, Constraint
+from fuzzymeasure._terms.term import Capped, Constraint, One
 from fuzzymeasure._types import FloatArray
 
 _TIGHT = 1e-5
@@ -63,11 +64,23 @@ def audit(sample: ScaledSample, settings: Settings, model: ChoquetModel) -> Audi
         if not _speaks_of_rows(constraint)
         and (standings[label] == "binds" or _is_nearly_tight(constraint, model))
     ]
-    trials = [[label] for label in doubtful] if len(doubtful) <= _MOST_TRIED_ALONE else [doubtful]
-    for labels in trials:
-        if _is_met_out_of_sight(labels, sample, settings, model, unseen):
-            standings |= dict.fromkeys(labels, "binds, but is met where no training row can see")
-            _warn_of_parked_weight({label: constraints[label] for label in labels})
+    alone = [[label] for label in doubtful] if len(doubtful) <= _MOST_TRIED_ALONE else []
+    hidden = [
+        i
+        for each in alone
+        if _is_met_out_of_sight(each, sample, settings, model, unseen)
+        for i in each
+    ]
+    # Constraints that overlap stand in for each other, and show their effect only together.
+    if (
+        len(doubtful) > 1
+        and not hidden
+        and _is_met_out_of_sight(doubtful, sample, settings, model, unseen)
+    ):
+        hidden = doubtful
+    if hidden:
+        standings |= dict.fromkeys(hidden, "binds, but is met where no training row can see")
+        _warn_of_parked_weight({label: constraints[label] for label in hidden})
     statements = [(statement_text(k, c), standings[k]) for k, c in settings.constraints.items()]
     return Audit(model.measure, statements, unseen)
 
@@ -85,6 +98,8 @@ def _standing(label: Hashable, constraint: Constraint, model: ChoquetModel) -> s
         slack = -_excess(constraint, model.measure)
         priced = dual > _LEAST_DUAL and model.correction is None and slack < _VISIBLE_MOVE
         return "binds" if slack <= _TIGHT or priced else f"slack {slack:.3g}"
+    if isinstance(constraint, ScoresBetween):
+        return "binds" if constraint._slack(model) <= _TIGHT * model.scale else "slack"
     # A constraint that is built into the coordinates has no dual.
     return "slack" if dual <= _LEAST_DUAL else "built in" if np.isnan(dual) else "binds"
 
@@ -104,7 +119,9 @@ def _is_met_out_of_sight(
     unseen: set[Members],
 ) -> bool:
     """Compare the model with the one that these constraints do not hold back."""
-    others = {k: c for k, c in settings.constraints.items() if k not in labels}
+    # A second bound on the same quantities would take the place of the first.
+    subjects = [_subject(settings.constraints[label]) for label in labels]
+    others = {k: c for k, c in settings.constraints.items() if _subject(c) not in subjects}
     same_family: dict[str, Any] = {
         "k_additive": model.k_additive,
         "interactions": model.interactions,
@@ -141,6 +158,12 @@ def _warn_of_parked_weight(constraints: Mapping[Hashable, Constraint]) -> None:
         "occur together, so it has little or no effect on the predictions. Give such dummies as "
         "one categorical column, set k_additive=1, or state what you know of rows with Prediction."
     )
+
+
+def _subject(constraint: Constraint) -> object:
+    if not _is_of_measure(constraint):
+        return id(constraint)
+    return {repr(atom) for atom in constraint._atoms() if not isinstance(atom, One)}
 
 
 def _speaks_of_rows(constraint: Constraint) -> bool:

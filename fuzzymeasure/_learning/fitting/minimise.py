@@ -112,7 +112,10 @@ class ScaledSample:
 
 def scalings_of(sample: Sample, settings: Settings) -> Scalings:
     """Return what all settings with these directions, bounds and loss can scale the rows by."""
-    return _scaler(settings)._scalings(sample, counts=settings.loss._has_link)
+    if settings.loss._has_link:
+        return _scaler(settings)._scalings(sample, "counts")
+    plain = settings.loss.labels or settings.loss_name == "squared"
+    return _scaler(settings)._scalings(sample, "plain" if plain else "with outliers")
 
 
 def fit_in_turn(scalings: Scalings, settings: Settings) -> tuple[ScaledSample, ChoquetModel]:

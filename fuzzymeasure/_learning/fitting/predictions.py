@@ -11,6 +11,7 @@ from scipy.special import logit
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.tables import as_frame, has_labels
+from fuzzymeasure._learning.model import ChoquetModel
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.pieces import Linear, Piece
 from fuzzymeasure._terms.quantities import Choquet, Comparison, LinearSum, OfMeasure
@@ -81,13 +82,23 @@ class _Score(Atom):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _ScoresBetween(Capped):
+class ScoresBetween(Capped):
     """Each of one or two `_ends` of a sum of scores is 0 at most. `_term` is the first."""
 
     _ends: tuple[Term, ...]
 
     def _sides(self) -> list[Term]:
         return list(self._ends)
+
+    def _slack(self, model: ChoquetModel) -> float:
+        """Return how far the model's scores are from the nearest end."""
+
+        def value(atom: Atom) -> float:
+            if isinstance(atom, _Score):
+                return float(model.scores(atom._utilities[np.newaxis]).item())
+            return 1.0
+
+        return -max(sum(w * value(atom) for w, atom in end._summands()) for end in self._ends)
 
 
 def predictions_in(constraint: Constraint) -> list[Prediction]:
@@ -146,7 +157,7 @@ def _restated(
     if not sides or ends[0] == math.inf or ends[1] == -math.inf:
         limits = "between 0 and 1" if predicted == "probability" else "above 0"
         raise InputError(f"A predicted {predicted} lies strictly {limits}. State such a number.")
-    return _ScoresBetween(sides[0], text, tuple(sides))
+    return ScoresBetween(sides[0], text, tuple(sides))
 
 
 def _score_at(prediction: float, predicted: str) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria
+from fuzzymeasure._inputs.frames import as_categorical, is_dictionary
 from fuzzymeasure._inputs.tables import (
     EntryTypeError,
     as_frame,
@@ -155,6 +156,8 @@ def read_frame(X: Data) -> pd.DataFrame:
             "X has one dimension. Reshape your data with .reshape(1, -1) if it is one row, or "
             "with .reshape(-1, 1) if it is one criterion."
         )
+    if any(map(is_dictionary, frame.dtypes)):
+        frame = pd.concat([as_categorical(column) for _, column in frame.items()], axis=1)
     if any(dtype.kind == "c" for dtype in frame.dtypes) and len(frame):
         columns = frame.select_dtypes("complexfloating")
         imaginary = columns.to_numpy().imag != 0

@@ -21,8 +21,10 @@ _NO_TREND = 1e-9
 """A coefficient or covariance of ranks below this is a 0 with rounding, and has no sign."""
 _PLAIN = 5.0
 """A turn is plain if the slopes before and after it are this many standard errors from 0, ..."""
-_STEEP = 0.25
-"""... and the target's rank moves by this much, at least, for each unit of the column's."""
+_RISE = 0.125
+"""... and each moves the target's rank by this much, at least."""
+_MIDDLES = (-0.2499, 0.0001, 0.2501)
+"""The quartiles of the centred ranks, moved off the values that evenly spread ranks take."""
 
 
 def read_directions(directions: Any, columns: Columns) -> list[str]:
@@ -96,20 +98,30 @@ class RankRegression:
         return np.where(clear, self._coefficients < 0, falls_alone & (not presume_increasing))
 
     def turning(self) -> BoolArray:
-        """Tell for each column whether the target plainly falls in one half and rises in the other.
+        """Tell for each column whether the target plainly falls on one side and rises on the other.
 
-        Each half has a line of its own. A parabola would find a turn in any sharp bend.
+        Each side has a line of its own. A parabola would find a turn in any sharp bend.
         """
-        plain_slopes = []
-        for side in (1, -1):
-            inside = side * self._ranks > _NO_TREND
-            ranks, pulls = self._ranks * inside, self._weights * self._residuals
-            mass, total = self._weights @ inside, self._weights @ ranks
-            mean = total / np.maximum(mass, _NO_TREND)
-            spread = np.maximum(self._weights @ ranks**2 - mean * total, 0) + _RIDGE
-            slopes = self._coefficients + (pulls @ ranks - mean * (pulls @ inside)) / spread
-            least = np.maximum(_PLAIN * np.sqrt(self._noise / spread + self._errors**2), _STEEP)
-            plain_slopes.append(
-                np.where((np.abs(slopes) > least) & (spread > 2 * _RIDGE), slopes, 0)
+        moments = np.array([np.ones_like(self._ranks), self._ranks, self._ranks**2])
+        weights = np.array([self._weights, self._weights * self._residuals])
+        whole, turns = weights @ moments, np.zeros(self._ranks.shape[1], dtype=bool)
+        for middle in _MIDDLES:
+            above = weights @ (moments * (self._ranks > middle))
+            slopes = (
+                self._plain_slopes(above, 0.5 - middle),
+                self._plain_slopes(whole - above, 0.5 + middle),
             )
-        return plain_slopes[0] * plain_slopes[1] < 0
+            turns |= slopes[0] * slopes[1] < 0
+        return turns
+
+    def _plain_slopes(self, sums: FloatArray, width: float) -> FloatArray:
+        """Return each slope on one side, or 0, from the sums of 1, rank and rank² there.
+
+        Each is summed with the weights, and with the weights times the residuals.
+        """
+        (mass, pull), (total, pulled), (squares, _) = sums
+        mean = total / np.maximum(mass, _NO_TREND)
+        spread = np.maximum(squares - mean * total, 0) + _RIDGE
+        slopes = self._coefficients + (pulled - mean * pull) / spread
+        least = np.maximum(_PLAIN * np.sqrt(self._noise / spread + self._errors**2), _RISE / width)
+        return np.where((np.abs(slopes) > least) & (spread > 2 * _RIDGE), slopes, 0)

@@ -9,7 +9,7 @@ from scipy import sparse
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._learning.additive.bases import Basis, level_basis, ordered_basis
 from fuzzymeasure._learning.additive.fit import AdditiveFit, State
-from fuzzymeasure._learning.additive.likelihoods import likelihood_of
+from fuzzymeasure._learning.additive.likelihoods import Kind, likelihood_of
 from fuzzymeasure._learning.additive.shapes import best_signs
 from fuzzymeasure._learning.curves import Curve
 from fuzzymeasure._learning.inputs.samples import Sample
@@ -36,10 +36,10 @@ class Effects:
 
     utilities: list[Utility]
     state: State
-    counts: bool
+    kind: Kind
 
     @classmethod
-    def of(cls, sample: Sample, directions: Sequence[str], *, counts: bool) -> "Effects":
+    def of(cls, sample: Sample, directions: Sequence[str], kind: Kind) -> "Effects":
         """Fit the effects. An "auto" direction becomes the one that left-out rows prefer."""
         if (size := _coefficient_count(sample)) > MOST_COEFFICIENTS:
             raise InputError(
@@ -48,14 +48,14 @@ class Effects:
                 "levels, or use fewer columns."
             )
         bases = _bases(sample)
-        truth = likelihood_of(sample.targets, sample.weights, counts=counts)
+        truth = likelihood_of(sample.targets, sample.weights, kind)
         fit = AdditiveFit(bases, [_SIGNS.get(d, 0) for d in directions], truth, sample.weights)
         fit.improve(_FREE_ROUNDS)
         undecided = [place for place, word in enumerate(directions) if word == "auto"]
         for place, sign in best_signs(fit, undecided).items():
             fit.signs[place] = sign
         fit.improve(_FINAL_ROUNDS)
-        return cls(_utilities(bases, fit), fit.state(), counts)
+        return cls(_utilities(bases, fit), fit.state(), kind)
 
     def refitted(self, sample: Sample, slopes: FloatArray) -> "Effects":
         """Return the effects that are best if each counts by the integral's slope in its row.
@@ -70,11 +70,11 @@ class Effects:
             rows = sparse.diags_array(factors) @ basis.rows
             heights = basis.heights - basis.heights[_worst_node(effect, len(basis.knots))]
             bases.append(replace(basis, rows=rows, heights=heights))
-        truth = likelihood_of(sample.targets, sample.weights, counts=self.counts)
+        truth = likelihood_of(sample.targets, sample.weights, self.kind)
         fit = AdditiveFit(bases, self.state.signs, truth, sample.weights)
         fit.resume(self.state)
         fit.improve(1)
-        return Effects(_utilities(bases, fit), fit.state(), self.counts)
+        return Effects(_utilities(bases, fit), fit.state(), self.kind)
 
     def towards(self, other: "Effects", share: float) -> "Effects":
         """Return the effects that lie this share of the way to their refit `other`."""

@@ -15,6 +15,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import require_known
 from fuzzymeasure._inputs.documents import field, read_document
+from fuzzymeasure._learning.additive.likelihoods import Kind
 from fuzzymeasure._learning.curves import IDENTITY, Curve
 from fuzzymeasure._learning.inputs.classes import read_merits
 from fuzzymeasure._learning.inputs.columns import Columns
@@ -142,10 +143,10 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Refittable):
         scaler._columns.describe(scaler)
         return scaler
 
-    def _scalings(self, sample: Sample, *, counts: bool = False) -> Scalings:
+    def _scalings(self, sample: Sample, kind: Kind = "plain") -> Scalings:
         """Return what any scaler with these directions and bounds can `_adopt` from the sample."""
         stated = read_directions(self.directions, sample.columns)
-        return Scalings(sample, stated, self._lines_between_bounds(sample.columns, stated), counts)
+        return Scalings(sample, stated, self._lines_between_bounds(sample.columns, stated), kind)
 
     def _adopt(self, scalings: Scalings) -> FloatArray:
         """Become fitted, and return the utilities of the sample's rows."""

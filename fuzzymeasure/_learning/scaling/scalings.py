@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of
+from fuzzymeasure._learning.additive.likelihoods import Kind
 from fuzzymeasure._learning.curves import IDENTITY, Curve, Levels, are_utilities, mixture, stretched
 from fuzzymeasure._learning.inputs.samples import Sample
 from fuzzymeasure._learning.scaling.directions import RankRegression
@@ -47,8 +48,7 @@ class Scalings:
     """Each column's direction, or "auto". That of an unordered column is "free"."""
     lines: Mapping[Name, Curve]
     """The rising lines between the bounds that the user gave."""
-    counts: bool = False
-    """Whether the targets are counts whose logarithm is modelled."""
+    kind: Kind
     effects: Effects | None = None
     """None until a scaling has needed them."""
 
@@ -92,7 +92,7 @@ class Scalings:
     @property
     def _effects(self) -> list[Utility]:
         if self.effects is None:
-            self.effects = Effects.of(self.sample, self.stated, counts=self.counts)
+            self.effects = Effects.of(self.sample, self.stated, self.kind)
         return self.effects.utilities
 
     @cached_property

@@ -1,7 +1,7 @@
 """How much the Shapley values and interactions would vary with another sample."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from fuzzymeasure._errors import DegenerateScaleError, InputError, warn
 from fuzzymeasure._inputs.arguments import finite_number, flag, whole_number
-from fuzzymeasure._inputs.tables import has_labels, match_rows, read_weights
+from fuzzymeasure._inputs.tables import as_given, match_rows, read_weights
 from fuzzymeasure._learning.estimators.pipelines import Steps
 from fuzzymeasure._learning.fitting.minimise import fit_in_turn, scalings_of
 from fuzzymeasure._learning.fitting.settings import Settings, read_generator
@@ -125,12 +125,21 @@ def bootstrap(
     return replace(intervals, _directions=table)
 
 
+class _Raw(NamedTuple):
+    """The rows before the steps in front: as the user gave them, and as a frame."""
+
+    X: Data
+    frame: pd.DataFrame
+    y: pd.Series
+    weights: FloatArray
+
+
 @dataclass(frozen=True, eq=False)
 class _Resampler:
-    """Draws rows and refits. `raw` holds X, y and the weights, if there are steps in front."""
+    """Draws rows and refits. `raw` is None unless there are steps in front."""
 
     steps: Steps
-    raw: tuple[pd.DataFrame, pd.Series, FloatArray] | None
+    raw: _Raw | None
     sample: Sample
     groups: IntArray | None
     settings: Settings
@@ -167,10 +176,10 @@ class _Resampler:
         if self.raw is None:
             return self.sample.weighted(self.sample.weights * counts), self.names
         rows = np.repeat(np.arange(len(counts)), counts)
-        X, y = (part.iloc[rows].reset_index(drop=True) for part in self.raw[:2])
+        X, y = (part.iloc[rows].reset_index(drop=True) for part in (self.raw.frame, self.raw.y))
         steps = Steps(tuple(clone(step) for step in self.steps.front), clone(self.steps.last))
-        transformed = steps.fit_front(X if has_labels(X) else X.to_numpy(), y)
-        sample = steps.last._read(transformed, y, self.raw[2][rows])
+        transformed = steps.fit_front(as_given(X, self.raw.X), y)
+        sample = steps.last._read(transformed, y, self.raw.weights[rows])
         return sample.weighted(sample.weights), steps.names(sample.columns.names)
 
 
@@ -184,7 +193,7 @@ def _first_fit(
         frame = read_frame(X)
         y = read_target(y, X, len(frame))
         sample_weight = read_weights(match_rows(sample_weight, X, "sample_weight"), len(frame))
-        raw, X = (frame, y, sample_weight), steps.fit_front(X, y)
+        raw, X = _Raw(X, frame, y, sample_weight), steps.fit_front(X, y)
     sample = last._read(X, y, sample_weight)
     codes = read_groups(groups, X, len(sample.rows))
     if codes is not None and len(np.unique(codes[sample.weights > 0])) < 2:

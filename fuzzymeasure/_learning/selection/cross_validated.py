@@ -1,13 +1,14 @@
 """What the estimators that choose their own settings share."""
 
 from copy import copy
+from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from fuzzymeasure._errors import InputError
+from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.tables import match_rows, read_weights
 from fuzzymeasure._learning.estimators.base import ChoquetEstimator
 from fuzzymeasure._learning.fitting.settings import Settings, read_generator
@@ -82,7 +83,13 @@ class CrossValidated(ChoquetEstimator):
             )
         frame = read_frame(X)
         target = read_target(y, X, len(frame), fitting=False)
-        return Scoring(scorer, copy(self), frame, target, weights)
+        parameters = signature(scorer).parameters.values()
+        takes_weights = any(
+            p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters
+        )
+        if weights is not None and not takes_weights:
+            warn("scoring takes no sample_weight, so it counts each held-out row once.")
+        return Scoring(scorer, copy(self), X, frame, target, weights, takes_weights)
 
     def _record(self, best: Settings, tried: dict[Settings, Result], total_weight: float) -> None:
         def arguments(candidate: Settings) -> dict[str, Any]:

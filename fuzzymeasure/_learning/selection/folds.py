@@ -17,6 +17,8 @@ from fuzzymeasure._types import Data, FloatArray, IntArray
 
 _MAX_COPIES = 10**9
 """NumPy's limit for a hypergeometric draw."""
+_MOST_TYPICAL_COPIES = 100
+"""Larger weights are mostly a survey's. Their copies in every fold would hide overfitting."""
 _SORTED_DECIMALS = 10
 """Columns whose traits agree this far are alike, so the order of summation does not sort them."""
 
@@ -131,12 +133,13 @@ def _stratified(
 ) -> list[Fold]:
     """Deal each class at random, in a way that ignores how rows and columns are arranged.
 
-    Whole weights are dealt as that many copies of their row, and other rows stay in one piece.
+    Small whole weights are dealt as that many copies of their row. Other rows stay in one piece.
     """
     kept = np.flatnonzero(sample.weights)
     weights = given_weights[kept]
     counts = np.round(np.minimum(weights, _MAX_COPIES))
     whole = (np.abs(weights - counts) <= SINGLE_ERROR * counts).all() and counts.sum() < _MAX_COPIES
+    whole = whole and np.median(counts) <= _MOST_TYPICAL_COPIES
     copies = counts if whole else np.ones(len(kept))
     keys = _sorting_keys(sample.weighted(sample.weights))
     if not whole:

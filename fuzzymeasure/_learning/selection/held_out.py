@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._errors import InfeasibleError
-from fuzzymeasure._inputs.tables import has_labels
+from fuzzymeasure._errors import InfeasibleError, InputError
+from fuzzymeasure._inputs.tables import as_given
 from fuzzymeasure._learning.fitting.minimise import ScaledSample, fits_in_turn, scalings_of
 from fuzzymeasure._learning.fitting.settings import Settings
 from fuzzymeasure._learning.inputs.samples import Sample
@@ -20,7 +20,7 @@ from fuzzymeasure._learning.scaling.scaler import CriteriaScaler
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._learning.selection.folds import Fold
 from fuzzymeasure._problem.solution import Solution
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import Data, FloatArray
 
 
 class Result(NamedTuple):
@@ -46,9 +46,11 @@ class Scoring:
 
     scorer: Any
     estimator: Any
-    X: pd.DataFrame
+    X: Data
+    frame: pd.DataFrame
     y: pd.Series
     weights: FloatArray | None
+    takes_weights: bool
 
     def __call__(self, model: ChoquetModel, settings: Settings, shares: FloatArray) -> float:
         """Score the model on rows of which each is held out this many times."""
@@ -57,10 +59,17 @@ class Scoring:
         rows, options = np.flatnonzero(shares), {}
         if self.weights is None:
             rows = np.repeat(rows, np.rint(shares[rows]).astype(np.intp))
-        else:
+        elif self.takes_weights:
             options["sample_weight"] = (shares * self.weights)[rows]
-        X = self.X.iloc[rows] if has_labels(self.X) else self.X.iloc[rows].to_numpy()
-        return float(self.scorer(estimator, X, self.y.iloc[rows], **options))
+        try:
+            X = as_given(self.frame.iloc[rows], self.X)
+            return float(self.scorer(estimator, X, self.y.iloc[rows], **options))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"scoring failed on a fold with {error!r}. A scorer must suit the estimator's "
+                "loss, and folds of few rows; for labels other than 0 and 1, give "
+                "sklearn.metrics.make_scorer their pos_label."
+            ) from error
 
 
 @dataclass(frozen=True, eq=False)
