@@ -1,8 +1,11 @@
 """Identify fuzzy measures (capacities), the set functions behind the Choquet integral."""
 
 from fuzzymeasure import _old_pickles, plot
+from fuzzymeasure._analysis.acceptability import RankAcceptability, rank_acceptability
 from fuzzymeasure._analysis.comparison import compare_solvers
+from fuzzymeasure._analysis.extreme_ranks import extreme_ranks
 from fuzzymeasure._analysis.preferences import PreferenceRelations, preference_relations
+from fuzzymeasure._analysis.regret import MinimaxRegret, minimax_regret
 from fuzzymeasure._errors import (
     DegenerateScaleError,
     FuzzyMeasureError,
@@ -96,6 +99,7 @@ __all__ = [
     "Loss",
     "Margin",
     "MarginalGains",
+    "MinimaxRegret",
     "Mobius",
     "MobiusPenalty",
     "NoInteraction",
@@ -108,6 +112,7 @@ __all__ = [
     "Projection",
     "QuantileLoss",
     "Quantity",
+    "RankAcceptability",
     "Report",
     "SetFunction",
     "Shapley",
@@ -128,10 +133,13 @@ __all__ = [
     "choquet_kernel",
     "compare_solvers",
     "covering_k",
+    "extreme_ranks",
     "find_interactions",
+    "minimax_regret",
     "plot",
     "preference_relations",
     "project",
+    "rank_acceptability",
     "ranking_constraints",
     "repair",
     "vc_bounds",

@@ -1,20 +1,20 @@
 """Which preferences hold for every measure that meets the constraints, and which for some."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
-from fuzzymeasure._inputs.alternatives import as_alternatives
-from fuzzymeasure._inputs.tables import as_frame, read_table
-from fuzzymeasure._model.pieces import Linear
+from fuzzymeasure._analysis.alternatives import TIE, Alternatives, leads
+from fuzzymeasure._analysis.strictness import Strictness
+from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._problem.extremes import Extremes
-from fuzzymeasure._problem.problem import Problem, require_problem
+from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._types import BoolArray, Data, FloatArray
 
-_TIE = 1e-7
-"""Scores that differ by less than this share of the range of all scores are equal."""
+_EXACT_TIE = 1e-10
+"""A measure shows that a pair can tie only if it is far closer than any margin that counts."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,58 +41,69 @@ class PreferenceRelations:
         return f"PreferenceRelations({count} alternatives, {settled} of {pairs} pairs certain)"
 
 
-def preference_relations(problem: Problem, alternatives: Data) -> PreferenceRelations:
+def preference_relations(
+    problem: Problem, alternatives: Data, *, strict: bool = False, verbose: bool = False
+) -> PreferenceRelations:
     """Return the necessary and the possible preferences among alternatives.
 
     Args:
         problem: its constraints say which measures count. Its objective plays no part.
         alternatives: a frame with one named row of scores an alternative, a mapping from names to
             rows, or an array, whose rows are named by position.
+        strict: whether only those measures count that meet the constraints with `Margin()` above
+            0, so that a stated preference rules out its reverse.
+        verbose: whether to show progress.
     """
-    require_problem(problem)
-    if isinstance(alternatives, Mapping) and set(problem.criteria) <= set(alternatives):
-        alternatives = as_frame(alternatives, "alternatives")
-    frame = as_alternatives(alternatives)
-    rows = read_table(frame, "alternatives", problem.criteria).values
-    # Every integral follows a shift and a positive factor of the scores, so they can span [0, 1].
-    rows = (rows - rows.min()) / (np.ptp(rows) or 1.0)
-    never_below, always_above = _signs_of_least_leads(
-        problem._extremes(), rows, problem._description.monotone
-    )
-    labels = {"index": frame.index, "columns": frame.index}
-    return PreferenceRelations(
-        pd.DataFrame(never_below, **labels), pd.DataFrame(~always_above.T, **labels)
-    )
+    compared, hidden = Alternatives.of(problem, alternatives), not flag("verbose", verbose)
+    strict, extremes = flag("strict", strict), problem._extremes()
+    strictness = Strictness.of(problem, extremes) if strict else None
+    floor = _least_leads(extremes, compared, hidden)
+    # The strict measures come as close as one likes to all the others, so only ties can differ.
+    necessary, possible = floor >= -TIE, floor.T <= TIE
+    if strictness is not None:
+        possible &= ~_ties_without_margin(strictness, compared, floor, hidden)
+    return PreferenceRelations(compared.by_pair(necessary), compared.by_pair(possible))
 
 
-def _signs_of_least_leads(
-    extremes: Extremes, rows: FloatArray, monotone: bool
-) -> tuple[BoolArray, BoolArray]:
-    """Return where the least of C(a) − C(b) is at least 0, and where it is above 0.
+def _least_leads(extremes: Extremes, compared: Alternatives, hidden: bool) -> FloatArray:
+    """Return bounds on the least of C(a) − C(b) that tell whether it is below, at or above 0.
 
     Few pairs need a solve. Each measure found bounds every least lead from above. Dominance
     bounds it from below, and so does the sum of the least leads along a chain.
     """
-    blocks, coordinates = extremes.blocks, extremes.blocks.coordinates
-    design = coordinates.design(rows)
-    floor = np.array([np.min(row - rows, axis=1) for row in rows])
-    if not monotone:
-        floor = np.where(np.eye(len(rows)), 0.0, -np.inf)
-    ceiling = _leads(design.apply(extremes.anchor.normalized))
-    while True:
-        unsettled = (floor <= _TIE) & (ceiling >= -_TIE) & ((floor < -_TIE) | (ceiling > _TIE))
-        if not unsettled.any():
-            return floor >= -_TIE, floor > _TIE
-        a, b = np.unravel_index(np.argmin(np.where(unsettled, ceiling, np.inf)), floor.shape)
-        lead = Linear(
-            blocks, blocks.join(coordinates.choquet(rows[a]) - coordinates.choquet(rows[b]))
-        )
-        least, point = extremes.least(lead)
-        if point is not None:
-            ceiling = np.minimum(ceiling, _leads(design.apply(point.normalized)))
-        floor = np.maximum(floor, floor[:, [a]] + least + floor[[b]])
-        floor[a, b] = ceiling[a, b] = least
+    design = extremes.blocks.coordinates.design(compared.rows)
+    floor = compared.dominance(extremes.model.monotone)
+    ceiling = leads(design.apply(extremes.anchor.normalized))
+    with tqdm(desc="Pairs", total=floor.size, disable=hidden) as bar:
+        while True:
+            unsettled = (floor <= TIE) & (ceiling >= -TIE) & ((floor < -TIE) | (ceiling > TIE))
+            bar.update(floor.size - int(unsettled.sum()) - bar.n)
+            if not unsettled.any():
+                return floor
+            a, b = np.unravel_index(np.argmin(np.where(unsettled, ceiling, np.inf)), floor.shape)
+            least, point = extremes.least(compared.lead(extremes, int(a), int(b)))
+            if point is not None:
+                ceiling = np.minimum(ceiling, leads(design.apply(point.normalized)))
+            floor = np.maximum(floor, floor[:, [a]] + least + floor[[b]])
+            floor[a, b] = ceiling[a, b] = least
 
 
-def _leads(scores: FloatArray) -> FloatArray:
-    return scores[:, np.newaxis] - scores
+def _ties_without_margin(
+    strictness: Strictness, compared: Alternatives, floor: FloatArray, hidden: bool
+) -> BoolArray:
+    """Tell where the row can at best tie with the column, and only when the margin is 0."""
+    never_below = floor >= -TIE
+    open_pairs = never_below & (floor <= TIE) & ~never_below.T
+    ahead = np.zeros(floor.shape, dtype=bool)
+    # Neighbours come first, as what is proven of them holds for the pairs around them too.
+    between = never_below.astype(np.float64) @ never_below
+    pairs = np.argwhere(open_pairs)
+    for a, b in tqdm(pairs[np.argsort(between[open_pairs], kind="stable")], "Ties", disable=hidden):
+        if not open_pairs[a, b] or ahead[a, b]:
+            continue
+        scores = strictness.scores_with_tie(compared, a, b)
+        if scores is None:
+            ahead |= np.outer(never_below[:, a], never_below[b])
+        else:
+            open_pairs &= leads(scores) > _EXACT_TIE
+    return ahead.T

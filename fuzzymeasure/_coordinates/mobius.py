@@ -20,6 +20,7 @@ from fuzzymeasure._coordinates.min_terms import MinTermDesign
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.tables import read_only
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._measures.storage import Block, SparseMobius
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members, Name
 
 MAX_DISTANCE_COEFFICIENTS = 5_100
@@ -126,7 +127,20 @@ class MobiusCoordinates(Coordinates):
         return (self.sizes == 1) / self.count
 
     def to_function(self, vector: FloatArray, kind: type[Kind]) -> Kind:
-        return kind._from_coefficients(self.criteria, self.subsets, vector)
+        blocks = []
+        for members, places in self._places_by_size:
+            used = vector[places] != 0
+            if used.any():
+                blocks.append(Block(members[used], vector[places[used]].astype(np.float64)))
+        return kind._unchecked(self.criteria, SparseMobius(self.count, tuple(blocks)))
+
+    @cached_property
+    def _places_by_size(self) -> list[tuple[Any, IntArray]]:
+        """The subsets as a function stores them, sorted once, and where each stands in a vector."""
+        numbered = SparseMobius.from_subsets(
+            self.count, self.subsets, np.arange(1.0, self.size + 1)
+        )
+        return [(b.members, b.coefficients.astype(np.int64) - 1) for b in numbered.blocks]
 
     def from_function(self, function: SetFunction) -> FloatArray | None:
         if function._storage.degree() > self.order:

@@ -56,3 +56,14 @@ def _fits_a_float(value: Real) -> bool:
         return math.isfinite(value)
     except OverflowError:
         return False
+
+
+def read_seed(random_state: Any) -> np.random.Generator:
+    """Return the generator for a seed, for a generator of NumPy, or for None."""
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "random_state must be None, a whole number from 0 up or a NumPy Generator; "
+            f"got {random_state!r}."
+        ) from error

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.arguments import whole_number
+from fuzzymeasure._inputs.arguments import read_seed, whole_number
 from fuzzymeasure._lattice.subsets import halves, require_table, subset_sizes
 from fuzzymeasure._measures.algebra import require_coefficients, subsets_of_size
 from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable
@@ -16,13 +15,7 @@ _SWEEPS = 50
 def random_measure(count: int, k_additive: Any, random_state: Any) -> Storage:
     """Draw a measure; `FuzzyMeasure.random` states the distributions."""
     k = count if k_additive is None else min(count, whole_number("k_additive", k_additive))
-    try:
-        generator = np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            "random_state must be None, a whole number from 0 up or a NumPy Generator; "
-            f"got {random_state!r}."
-        ) from error
+    generator = read_seed(random_state)
     if k == count > 2:
         return _any_measure(count, generator)
     return _k_additive_measure(count, k, generator)

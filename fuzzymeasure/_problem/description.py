@@ -100,6 +100,11 @@ class Description:
         """Whether all the constraints are rows."""
         return not self._custom_constraints and not self._caps
 
+    @property
+    def nonlinear_labels(self) -> list[Hashable]:
+        """The labels of the constraints that are no rows at a fixed scale."""
+        return [k for k, c in self.constraints.items() if isinstance(c, Capped | CustomConstraint)]
+
     @cached_property
     def limits_scale(self) -> bool:
         """Whether a constraint may speak of γ·μ, and so cannot be asked at a total of 1."""
@@ -139,7 +144,7 @@ class Description:
         return self._narrowed.labels
 
     @property
-    def _coordinates(self) -> Coordinates:
+    def coordinates(self) -> Coordinates:
         return self._narrowed.coordinates
 
     @cached_property
@@ -156,7 +161,7 @@ class Description:
 
     @cached_property
     def _model_without_callbacks(self) -> Model:
-        self._coordinates  # noqa: B018  # a size past the limits is refused first
+        self.coordinates  # noqa: B018  # a size past the limits is refused first
         for weight, atom in self._atoms:
             self._require_fixed_scale(atom, repr(atom))
             _require_convex(weight, atom)
@@ -183,7 +188,7 @@ class Description:
             if isinstance(constraint, LinearConstraint) and label not in elsewhere:
                 with blaming(f"In the constraint {self.show(label)}"):
                     read = constraint._normalized_rows if self.normalized else constraint._rows
-                    own = read(self._coordinates)
+                    own = read(self.coordinates)
                 rows[label] = in_places(own, constraint._unknown_names(), self._extras)
         return rows
 
@@ -257,7 +262,7 @@ class Description:
             demands = [np.where(r.equal, abs(r.bounds), r.bounds) for r in self._rows.values()]
             sizes = [end for extent in extents for end in extent.targets or ()]
             units = Units(unit_of(np.concatenate([[0.0], sizes, *demands]).max()))
-        blocks = Blocks(self._coordinates, self._offset_count(), self._extras, units)
+        blocks = Blocks(self.coordinates, self._offset_count(), self._extras, units)
         if not self._extras:
             return blocks
         rows = Rows.stack(list(self._rows.values()), blocks.coordinates.size, len(self._extras))

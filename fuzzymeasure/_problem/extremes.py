@@ -46,9 +46,9 @@ class Extremes:
             more_unknowns=(*atoms_of(description.objective), Margin()),
         )
         self._lock = threading.Lock()  # the program holds the last solve's values
-        self._model, self.anchor = feasible(description, description.model())
-        self.blocks = self._model.blocks
-        self._program = None if self._model.caps else linear_program(self._model)
+        self.model, self.anchor = feasible(description, description.model())
+        self.blocks = self.model.blocks
+        self._program = None if self.model.caps else linear_program(self.model)
 
     def least(self, quantity: Linear) -> tuple[float, Point | None]:
         """Return the least value, and a point that has it unless it is −∞."""
@@ -57,7 +57,7 @@ class Extremes:
         slopes = quantity.slopes - (quantity.slopes @ uniform) * total
         unit = float(np.abs(slopes).max()) or 1.0
         linear = Summand(1.0, Linear(self.blocks, slopes / unit), "a quantity")
-        model = replace(self._model, summands=(linear, *self._model.summands))
+        model = replace(self.model, summands=(linear, *self.model.summands))
         with self._lock:
             try:
                 answer = up_to_rounding(model, partial(self._answer, exact=model), insist=True)

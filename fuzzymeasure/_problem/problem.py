@@ -12,6 +12,7 @@ from fuzzymeasure._problem.arguments import Constraints, read_constraints, shown
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.exported import CvxpyProgram
 from fuzzymeasure._problem.extremes import Extremes
+from fuzzymeasure._problem.polytope import read_request, sample
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import announced, identified, solve
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, Solver
@@ -169,6 +170,21 @@ class Problem(Immutable):
         negated, _ = extremes.least((-quantity)._as_piece(extremes.blocks))
         return min(low, -negated) + 0.0, max(low, -negated) + 0.0
 
+    def sample(self, n_samples: int, random_state: Any = 0, *, verbose: bool = False) -> list[Any]:
+        """Return measures that are drawn uniformly from those that meet the constraints.
+
+        The objective plays no part, and the constraints must be linear. A measure counts, once, if
+        any values of `Margin()` and the unknowns let it meet them. The measures come from a random
+        walk, which warns if it has not mixed.
+
+        Args:
+            n_samples: how many.
+            random_state: a seed, a NumPy generator, or None for a fresh one.
+            verbose: whether to show progress.
+        """
+        count = read_request(self._description, n_samples, "sample")
+        return sample(self._fresh_extremes(), count, random_state, verbose)
+
     def replace(self, **changes: Any) -> "Problem":
         """Return a problem with these arguments changed."""
         for name in changes:
@@ -190,6 +206,10 @@ class Problem(Immutable):
         return (
             self._lasting_extremes if self._description.is_linear else Extremes(self._description)
         )
+
+    def _fresh_extremes(self) -> Extremes:
+        """Return a program whose vertices do not depend on earlier questions, as a seed needs."""
+        return Extremes(self._description)
 
     @cached_property
     def _lasting_extremes(self) -> Extremes:

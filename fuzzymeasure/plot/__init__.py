@@ -4,6 +4,7 @@ Each function draws on `ax`, or on a new figure of a fitting size, and returns t
 measure or a model is drawn, a fitted estimator will do, or a fitted `Pipeline` that ends in one.
 """
 
+from fuzzymeasure.plot._acceptability import rank_acceptability
 from fuzzymeasure.plot._effects import effects
 from fuzzymeasure.plot._explanation import explanation
 from fuzzymeasure.plot._hasse import lattice
@@ -18,6 +19,7 @@ __all__ = [
     "interactions",
     "lattice",
     "level_curves",
+    "rank_acceptability",
     "shapley",
     "solver_comparison",
     "utilities",

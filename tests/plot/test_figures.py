@@ -29,6 +29,9 @@ def comparison(solvers):
 def subject(figure, names):
     if figure == "solver_comparison":
         return comparison(names)
+    if figure == "rank_acceptability":
+        rows = pd.DataFrame(np.random.default_rng(0).random((len(names), 2)), names)
+        return fm.rank_acceptability(fm.Problem(2), rows, 50)
     if figure == "utilities":
         X = pd.DataFrame(np.random.default_rng(0).random((20, len(names))), columns=names)
         X[names[0]] = pd.Categorical.from_codes([0, 1] * 10, [r"$\no$", "yes"], ordered=True)
@@ -157,3 +160,10 @@ def test_a_plot_without_matplotlib_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
     with pytest.raises(ImportError, match=r"fuzzymeasure\[plot\]"):
         fm.plot.shapley(MU)
+
+
+def test_the_shares_of_ranks_are_drawn_with_the_best_on_top():
+    rows = {"poor": [0, 0], "good": [1, 1], "fair": [0.5, 0.5]}
+    ax = fm.plot.rank_acceptability(fm.rank_acceptability(fm.Problem(2), rows, 10))
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["good", "fair", "poor"]
+    assert_allclose(ax.images[0].get_array(), np.eye(3))

@@ -1,0 +1,77 @@
+"""The alternatives that an analysis compares, with scores that span [0, 1]."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._inputs.alternatives import as_alternatives
+from fuzzymeasure._inputs.tables import as_frame, read_table
+from fuzzymeasure._model.pieces import Linear
+from fuzzymeasure._problem.extremes import Extremes
+from fuzzymeasure._problem.problem import Problem, require_problem
+from fuzzymeasure._types import Data, FloatArray
+
+TIE = 1e-7
+"""Scores that differ by less than this share of the range of all scores are equal."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alternatives:
+    """Every integral follows a shift and a positive factor of the scores: `span` is that factor."""
+
+    names: pd.Index
+    rows: FloatArray
+    span: float
+
+    @classmethod
+    def of(cls, problem: Problem, alternatives: Data) -> "Alternatives":
+        require_problem(problem)
+        if isinstance(alternatives, Mapping) and set(problem.criteria) <= set(alternatives):
+            alternatives = as_frame(alternatives, "alternatives")
+        frame = as_alternatives(alternatives)
+        halves = (
+            read_table(frame, "alternatives", problem.criteria).values / 2
+        )  # lest they overflow
+        half = float(np.ptp(halves)) or 0.5
+        return cls(frame.index, (halves - halves.min()) / half, 2 * half)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def require_at_most(self, most: int, purpose: str) -> None:
+        if len(self) > most:
+            raise SizeLimitError(
+                f"{purpose} takes up to {most:,} alternatives, and there are {len(self):,}. Leave "
+                "out those that cannot be among the best."
+            )
+
+    def by_pair(self, entries: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(entries, index=self.names, columns=self.names)
+
+    def integrals(self, extremes: Extremes) -> FloatArray:
+        """Return the matrix that takes the vector of a measure to the scores."""
+        return np.array([extremes.blocks.coordinates.choquet(row) for row in self.rows])
+
+    def lead(self, extremes: Extremes, a: int, b: int) -> Linear:
+        """Return C(a) − C(b)."""
+        blocks, choquet = extremes.blocks, extremes.blocks.coordinates.choquet
+        return Linear(blocks, blocks.join(choquet(self.rows[a]) - choquet(self.rows[b])))
+
+    def dominance(self, monotone: bool) -> FloatArray:
+        """Return a lower bound on C(a) − C(b) that needs no statement."""
+        if not monotone:
+            return np.where(np.eye(len(self)), 0.0, -np.inf)
+        return np.array([np.min(row - self.rows, axis=1) for row in self.rows])
+
+
+def leads(scores: FloatArray) -> FloatArray:
+    """Return C(a) − C(b) for each a and b, along the last two axes."""
+    return scores[..., :, np.newaxis] - scores[..., np.newaxis, :]
+
+
+def ranks_of(scores: FloatArray) -> np.ndarray:
+    """Return 1 plus the number of alternatives that score strictly more."""
+    return 1 + (leads(scores) > TIE).sum(axis=-2)

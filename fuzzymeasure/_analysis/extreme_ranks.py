@@ -1,0 +1,134 @@
+"""The best and the worst rank of each alternative, over the measures that meet the constraints."""
+
+import math
+from contextlib import suppress
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from fuzzymeasure._analysis.alternatives import TIE, Alternatives, ranks_of
+from fuzzymeasure._clock import OutOfTimeError, at_most, seconds_left
+from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.arguments import flag, positive_number
+from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._problem.extremes import Extremes
+from fuzzymeasure._problem.polytope import require_polytope
+from fuzzymeasure._problem.problem import Problem
+from fuzzymeasure._solvers.counting import most_met
+from fuzzymeasure._types import Data, FloatArray
+
+_MOST_ALTERNATIVES = 200
+_BEST, _WORST = 0, 1
+
+
+def extreme_ranks(
+    problem: Problem, alternatives: Data, *, time_limit: float | None = None, verbose: bool = False
+) -> pd.DataFrame:
+    """Return the `best` and the `worst` rank that each alternative has under any measure.
+
+    A rank is 1 plus the number of alternatives that score strictly more. Each is the optimum of a
+    mixed-integer program (Kadziński, Greco and Słowiński 2012).
+
+    Args:
+        problem: its constraints say which measures count. Its objective plays no part.
+        alternatives: as for `preference_relations`.
+        time_limit: in seconds, for all of them. A rank that is not settled by then is replaced by
+            a bound that no measure passes. That gives a warning, and `attrs["unsettled"]` of the
+            result lists those alternatives.
+        verbose: whether to show progress.
+    """
+    compared = Alternatives.of(problem, alternatives)
+    compared.require_at_most(_MOST_ALTERNATIVES, "extreme_ranks")
+    require_polytope(problem._description, "extreme_ranks")
+    seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
+    hidden = not flag("verbose", verbose)
+    with at_most(seconds):
+        search = _Search(problem._extremes(), compared)
+        with suppress(OutOfTimeError):
+            search.bound_leads(hidden)
+            search.settle(hidden)
+    table = pd.DataFrame(search.proven.T, index=compared.names, columns=["best", "worst"])
+    unsettled = compared.names[(search.proven != search.reached).any(axis=0)].tolist()
+    table.attrs["unsettled"] = unsettled
+    if unsettled:
+        cause = "time_limit ended the search" if seconds < math.inf else "Near ties hid the answer"
+        warn(
+            f"{cause} before the ranks of {list_names(unsettled)} were settled. Theirs are bounds: "
+            "no measure gives a rank outside them, but the true range may be narrower."
+        )
+    return table
+
+
+class _Search:
+    """`reached` holds the best and worst ranks under the measures found, `proven` their bounds."""
+
+    def __init__(self, extremes: Extremes, compared: Alternatives) -> None:
+        self._extremes, self._compared = extremes, compared
+        self._integrals = compared.integrals(extremes)
+        self._floor = compared.dominance(extremes.model.monotone)
+        self.reached = np.tile(ranks_of(self._integrals @ extremes.anchor.normalized), (2, 1))
+        self.proven = self._ranks_by_floor()
+
+    def bound_leads(self, hidden: bool) -> None:
+        """Find the least of each lead. That decides many pairs, and tightens the programs."""
+        count = len(self._compared)
+        pairs = tqdm(permutations(range(count), 2), "Leads", count * (count - 1), disable=hidden)
+        try:
+            for a, b in pairs:
+                if seconds_left() <= 0:
+                    raise OutOfTimeError
+                least, point = self._extremes.least(self._compared.lead(self._extremes, a, b))
+                if point is None:
+                    raise InputError(
+                        "With monotone=False these constraints leave the scores unbounded, which "
+                        "extreme_ranks cannot take. Bound the set function, or set monotone=True."
+                    )
+                self._floor[a, b] = least
+                self._note(point.normalized)
+        finally:
+            self.proven = self._ranks_by_floor()
+
+    def settle(self, hidden: bool) -> None:
+        """Solve each program. Under a time limit, a hard one first gets only its share."""
+        for patient in (False, True) if seconds_left() < math.inf else (True,):
+            open_ends = np.argwhere(self.proven != self.reached)
+            for place, (end, a) in enumerate(tqdm(open_ends, "Ranks", disable=hidden)):
+                if seconds_left() <= 0:
+                    return
+                if self.proven[end, a] != self.reached[end, a]:
+                    share = 1 if patient else min(1, 2 / (len(open_ends) - place))
+                    self._solve(end, a, share * seconds_left())
+
+    def _solve(self, end: int, a: int, seconds: float) -> None:
+        """Count the most rivals that one measure can put above `a`, or keep from being above."""
+        floor, above = self._floor, self._integrals - self._integrals[a]
+        always = floor[:, a] > TIE
+        rivals = ~always & (floor[a] < -TIE)
+        # Each threshold keeps clear of TIE, so that the solver's tolerance decides no rank.
+        if end == _WORST:
+            sign, none_met = 1, 1 + always.sum()
+            rows, ends, lows = above[rivals], 1.5 * TIE, floor[rivals, a]
+        else:
+            sign, none_met = -1, 1 + always.sum() + rivals.sum()
+            rows, ends, lows = -above[rivals], -0.5 * TIE, floor[a, rivals]
+        wanted = sign * (self.reached[end, a] - none_met) + 1
+        most, vector = most_met(self._extremes.model, rows, ends, lows, wanted, seconds)
+        if vector is not None:
+            self._note(vector)
+        bound = none_met + sign * most
+        tighter, wider = (min, max) if end == _WORST else (max, min)
+        self.proven[end, a] = wider(tighter(self.proven[end, a], bound), self.reached[end, a])
+
+    def _note(self, vector: FloatArray) -> None:
+        ranks = ranks_of(self._integrals @ vector)
+        self.reached = np.array(
+            [np.minimum(self.reached[0], ranks), np.maximum(self.reached[1], ranks)]
+        )
+        self.proven[_BEST] = np.minimum(self.proven[_BEST], self.reached[_BEST])
+        self.proven[_WORST] = np.maximum(self.proven[_WORST], self.reached[_WORST])
+
+    def _ranks_by_floor(self) -> np.ndarray:
+        best, worst = 1 + (self._floor > TIE).sum(axis=0), 1 + (self._floor < -TIE).sum(axis=1)
+        return np.array([np.minimum(best, self.reached[0]), np.maximum(worst, self.reached[1])])

@@ -1,0 +1,57 @@
+"""Rows on the measure alone that hold exactly where some values of the unknowns meet a model's.
+
+This is Fourier–Motzkin elimination: an unknown has a value if and only if none of its lower bounds
+exceeds any of its upper bounds.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._types import FloatArray
+
+MOST_ROWS = 20_000
+_ROUNDING = 1e-12
+
+
+def rows_on_measure(model: Model) -> tuple[sparse.csr_array, FloatArray]:
+    """Return the matrix and the bounds of matrix·μ ≥ bounds."""
+    rows, size, count = model.rows.one_sided(), model.coordinates.size, model.blocks.unknown_count
+    _require_few(len(rows))
+    involved = rows.unknowns.any(axis=1)
+    table = np.column_stack(
+        [rows.matrix[involved].toarray(), rows.bounds[involved], rows.unknowns[involved]]
+    )
+    for sign, ends in zip((1, -1), model.blocks.unknown_bounds, strict=True):
+        own = np.column_stack([np.zeros((count, size)), ends, np.eye(count)])
+        table = np.vstack([table, sign * own[np.isfinite(ends)]])
+    while table.shape[1] > size + 1:
+        factors = table[:, size + 1 :]
+        pairs = (factors > 0).sum(axis=0) * (factors < 0).sum(axis=0)
+        table = _without(table, size + 1 + int(np.argmin(pairs)), size)
+    matrix = sparse.vstack([rows.matrix[~involved], sparse.csr_array(table[:, :size])], "csr")
+    return matrix, np.append(rows.bounds[~involved], table[:, size])
+
+
+def _without(table: FloatArray, column: int, size: int) -> FloatArray:
+    factors = table[:, [column]]
+    below, above = (
+        table[side] / np.abs(factors[side]) for side in (factors.T[0] > 0, factors.T[0] < 0)
+    )
+    _require_few(len(below) * len(above) + len(table))
+    sums = (below[:, np.newaxis] + above).reshape(-1, table.shape[1])
+    sizes = (np.abs(below)[:, np.newaxis] + np.abs(above)).reshape(sums.shape)
+    sums[np.abs(sums) <= _ROUNDING * sizes] = 0
+    table = np.delete(np.vstack([table[factors.T[0] == 0], sums]), column, axis=1)
+    units = np.abs(np.delete(table, size, axis=1)).max(axis=1, initial=0.0)
+    table = table[units > 0] / units[units > 0, np.newaxis]
+    return table[np.sort(np.unique(table.round(12) + 0.0, axis=0, return_index=True)[1])]
+
+
+def _require_few(count: int) -> None:
+    if count > MOST_ROWS:
+        raise SizeLimitError(
+            f"Put in terms of the measure alone, these constraints take over {MOST_ROWS:,} rows, "
+            "which is the limit for sampling. Use fewer statements, or give some Unknown a number."
+        )

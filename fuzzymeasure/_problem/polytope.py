@@ -1,0 +1,138 @@
+"""The measures that meet a problem's linear constraints, as a polytope to draw from."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._errors import InputError, SizeLimitError, warn
+from fuzzymeasure._inputs.arguments import flag, read_seed, whole_number
+from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.pieces import Linear
+from fuzzymeasure._problem.description import Description
+from fuzzymeasure._problem.elimination import rows_on_measure
+from fuzzymeasure._problem.extremes import Extremes
+from fuzzymeasure._types import FloatArray
+from fuzzymeasure._walk.hull import FLAT, Frame, find_frame
+from fuzzymeasure._walk.sampler import Draws, draw
+from fuzzymeasure._walk.walls import ListedWalls, PairWalls, Walls
+
+_MOST_COEFFICIENTS = 300
+_MOST_GAIN_ENTRIES = 200_000
+_MOST_NUMBERS = 10**8
+_SPARSE_SHARE = 0.08
+_LOOKED_AT, _IDLE_GAIN = 20, 1e-7
+_FLAT_ALLOWANCE = 1e-9
+"""In a flat polytope some gains are 0 throughout, and their rounding must not act as a wall."""
+
+
+def require_polytope(description: Description, purpose: str) -> None:
+    """Refuse constraints that are no rows, and a monotonicity too large to list."""
+    if labels := description.nonlinear_labels:
+        raise InputError(
+            f"{purpose} takes only linear statements, which {list_names(labels)} is not known to "
+            "be. Write it by comparing quantities, or leave it out with problem.replace."
+        )
+    coordinates = description.coordinates
+    listed = description.monotone and not coordinates.has_rays
+    if listed and coordinates.listed_entries > _MOST_GAIN_ENTRIES:
+        raise SizeLimitError(
+            f"{purpose} lists every marginal gain, which here takes "
+            f"{coordinates.listed_entries:,.0f} numbers; the limit is {_MOST_GAIN_ENTRIES:,}. Use "
+            "k_additive=2, or a few chosen interactions."
+        )
+
+
+def read_request(description: Description, count: Any, purpose: str) -> int:
+    """Return the number of measures to draw, if that can be done."""
+    count, size = whole_number("n_samples", count), description.coordinates.size
+    if size > _MOST_COEFFICIENTS:
+        raise SizeLimitError(
+            f"{purpose} takes measures of up to {_MOST_COEFFICIENTS} coefficients, and these have "
+            f"{size:,}. Use a smaller k_additive, or a few chosen interactions."
+        )
+    if count * size > _MOST_NUMBERS:
+        raise SizeLimitError(
+            f"n_samples is {count:,}; with {size} coefficients a measure, the limit is "
+            f"{_MOST_NUMBERS // size:,}."
+        )
+    require_polytope(description, purpose)
+    return count
+
+
+def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> Draws:
+    """Return vectors of measures, uniform over those for which some unknowns meet the rows."""
+    rng, verbose = read_seed(random_state), flag("verbose", verbose)
+    model, blocks = extremes.model, extremes.blocks
+    matrix, bounds = rows_on_measure(model)
+
+    def least(slopes: FloatArray) -> FloatArray:
+        if (point := extremes.least(Linear(blocks, blocks.join(slopes)))[1]) is None:
+            raise InputError(
+                "With monotone=False these constraints leave the set function unbounded, so there "
+                "is no uniform distribution. Bound it, or set monotone=True."
+            )
+        return point.normalized
+
+    rows = model.rows
+    plain = rows.matrix[rows.equal & ~rows.unknowns.any(axis=1)].toarray()
+    equalities = np.vstack([model.coordinates.total, plain])
+    frame, is_flat = find_frame(least, extremes.anchor.normalized, equalities)
+    draws = draw(_walls(model, matrix, bounds, frame, is_flat), frame, count, rng, verbose=verbose)
+    if draws.doubt:
+        warn(
+            f"The sample cannot be trusted to be uniform: {draws.doubt}. Use a smaller k_additive, "
+            "or write the statements that leave next to no room as equalities."
+        )
+    return draws
+
+
+def sample(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> list[Any]:
+    """Return uniform measures, or without monotonicity set functions."""
+    model, coordinates = extremes.model, extremes.model.coordinates
+    vectors = uniform_vectors(extremes, count, random_state, verbose).points
+    vectors /= (vectors @ coordinates.total)[:, np.newaxis]
+    if not model.monotone:
+        return [coordinates.to_function(vector, SetFunction) for vector in vectors]
+    # A point inside is monotone as it is. Where equalities hold gains at 0, rounding needs mending.
+    if _has_idle_gains(coordinates, vectors):
+        vectors = np.array([coordinates.made_monotone(x, normalized=True) for x in vectors])
+    return [coordinates.to_function(vector, FuzzyMeasure) for vector in vectors]
+
+
+def _has_idle_gains(coordinates: Coordinates, vectors: FloatArray) -> bool:
+    return min(coordinates.smallest_gains(x).min() for x in vectors[:_LOOKED_AT]) < _IDLE_GAIN
+
+
+def _walls(
+    model: Model, matrix: Any, bounds: FloatArray, frame: Frame, is_flat: bool
+) -> list[Walls]:
+    coordinates, walls = model.coordinates, []
+    if model.monotone and (incidence := _pairs_of_any_sign(coordinates)) is not None:
+        walls.append(PairWalls(incidence, _FLAT_ALLOWANCE * is_flat))
+    elif model.monotone:
+        gains = (
+            sparse.eye_array(coordinates.size) if coordinates.has_rays else coordinates.all_gains
+        )
+        matrix, bounds = sparse.vstack([matrix, gains]), np.append(bounds, np.zeros(gains.shape[0]))
+    matrix = sparse.csr_array(matrix)
+    # A row that is constant on the hull is no wall, whatever rounding makes of its slack.
+    reach = np.linalg.norm(matrix @ frame.axes, axis=1) * (frame.dimension + 2)
+    matrix, bounds = matrix[reach > FLAT / 10], bounds[reach > FLAT / 10]
+    if not len(bounds):
+        return [*walls]
+    bounds = np.minimum(bounds, matrix @ frame.centre)
+    dense = matrix.nnz > _SPARSE_SHARE * np.prod(matrix.shape)
+    return [ListedWalls(matrix.toarray() if dense else matrix, bounds), *walls]
+
+
+def _pairs_of_any_sign(coordinates: Coordinates) -> FloatArray | None:
+    """Return which criteria each pair holds, if the coordinates are of criteria and such pairs."""
+    if not coordinates.has_rays or coordinates.simple_measures().shape[1] == coordinates.size:
+        return None
+    meetings = [coordinates.meets((criterion,)) for criterion in range(coordinates.count)]
+    return np.array(meetings, dtype=np.float64).T[coordinates.count :]

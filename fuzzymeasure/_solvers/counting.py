@@ -1,0 +1,90 @@
+"""The most of some further rows that one measure can meet: a mixed-integer program on HiGHS."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._clock import OutOfTimeError, abandonable
+from fuzzymeasure._conic.options import SIMPLEX_ACCURACY
+from fuzzymeasure._errors import SolverError
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._types import FloatArray
+
+_OPTIONS = {"output_flag": False, "mip_feasibility_tolerance": 1e-9, "mip_rel_gap": 0.0}
+_GRACE = 1.0
+
+
+def most_met(
+    model: Model, rows: FloatArray, end: float, lows: FloatArray, wanted: int, seconds: float
+) -> tuple[int, FloatArray | None]:
+    """Return a bound on how many of rows·μ ≥ end can hold at once, and the best measure found.
+
+    Args:
+        model: whose rows every measure has to meet too.
+        rows: one for each statement that is counted.
+        end: what each row's value is to reach.
+        lows: for each row, a number that its value is never below.
+        wanted: a measure that meets one fewer is known, so only those that meet this many count.
+        seconds: when they are over, the bound is the one proven so far.
+    """
+    import highspy
+
+    highs, statuses = highspy.Highs(), highspy.HighsModelStatus
+    for option, value in {**_OPTIONS, **SIMPLEX_ACCURACY, "time_limit": seconds}.items():
+        highs.setOptionValue(option, value)
+    columns = _add_measure(highs, model)
+    first, count = highs.getNumCol(), len(rows)
+    switches = np.arange(first, first + count)
+    highs.addVars(count, np.zeros(count), np.ones(count))
+    highs.changeColsIntegrality(count, switches, np.full(count, highspy.HighsVarType.kInteger))
+    highs.changeColsCost(count, switches, -np.ones(count))
+    # A row whose switch is off need only reach its low, as it always does.
+    lows = np.minimum(lows, end) - 1e-8
+    unused = np.zeros((count, first - columns.shape[1]))
+    _add(highs, np.hstack([rows @ columns, unused, np.diag(lows - end)]), lows)
+    _add(highs, np.append(np.zeros(first), np.ones(count))[np.newaxis], wanted)
+    try:
+        abandonable(highs.run, grace=_GRACE)
+    except OutOfTimeError:
+        return count, None
+    status, info = highs.getModelStatus(), highs.getInfo()
+    if status == statuses.kInfeasible:
+        return wanted - 1, None
+    if status not in (statuses.kOptimal, statuses.kTimeLimit):
+        raise SolverError(
+            f"HiGHS ended an integer program with {highs.modelStatusToString(status)!r}. Loosen "
+            "the constraints that leave next to no room."
+        )
+    solution = highs.getSolution()
+    weights = np.array(solution.col_value)[: columns.shape[1]]
+    most = -info.mip_dual_bound if math.isfinite(info.mip_dual_bound) else count
+    found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+    return int(np.clip(most + 1e-6, wanted - 1, count)), columns @ weights if found else None
+
+
+def _add_measure(highs: Any, model: Model) -> Any:
+    """Add the model's variables and rows. Return the map from the first ones to the measure."""
+    coordinates, rows = model.coordinates, model.rows
+    mixed = model.monotone and coordinates.has_rays
+    columns = coordinates.simple_measures() if mixed else sparse.eye_array(coordinates.size)
+    high = (
+        coordinates.largest if model.monotone and not mixed else np.full(columns.shape[1], np.inf)
+    )
+    highs.addVars(high.size, np.zeros(high.size) if mixed else -high, high)
+    highs.addVars(model.blocks.unknown_count, *model.blocks.unknown_bounds)
+    declared = sparse.hstack([rows.matrix @ columns, sparse.csr_array(rows.unknowns)])
+    _add(highs, declared, rows.bounds, np.where(rows.equal, rows.bounds, np.inf))
+    _add(highs, (coordinates.total @ columns)[np.newaxis], 1.0, 1.0)
+    if model.monotone and not mixed:
+        _add(highs, coordinates.all_gains, 0.0)
+    return columns
+
+
+def _add(highs: Any, rows: Any, low: Any, high: Any = np.inf) -> None:
+    rows = sparse.csr_array(rows)
+    each = np.ones(rows.shape[0])
+    highs.addRows(
+        each.size, low * each, high * each, rows.nnz, rows.indptr[:-1], rows.indices, rows.data
+    )

@@ -1,0 +1,94 @@
+"""The walls of a polytope, as what many moving points hit first."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._types import FloatArray, IntArray
+
+_ROUNDING = 1e-13
+
+
+class Hits(NamedTuple):
+    """The points that hit a wall in time, when they do, and the inward normals of those walls."""
+
+    points: IntArray
+    times: FloatArray
+    normals: FloatArray
+
+
+class Walls(Protocol):
+    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
+        """Return what the points hit before their `times` are over. Each is one row."""
+        ...
+
+    def distances(self, points: FloatArray) -> FloatArray:
+        """Return by how much each point clears each of some walls."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class ListedWalls:
+    """matrix·x ≥ bounds. The matrix is dense or sparse, whichever multiplies faster."""
+
+    matrix: Any
+    bounds: FloatArray
+
+    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
+        nearness = self.matrix @ velocities.T
+        nearness /= np.minimum(self.bounds[:, np.newaxis] - self.matrix @ points.T, -1e-200)
+        walls = nearness.argmax(axis=0)
+        nearest = nearness[walls, np.arange(len(points))]
+        hitting = np.flatnonzero(nearest * times > 1)
+        normals = self.matrix[walls[hitting]]
+        dense = normals.toarray() if sparse.issparse(normals) else normals
+        return Hits(hitting, 1 / nearest[hitting], dense)
+
+    def distances(self, points: FloatArray) -> FloatArray:
+        return (self.matrix @ points.T).T - self.bounds
+
+
+@dataclass(frozen=True, eq=False)
+class PairWalls:
+    """The monotonicity of Möbius coefficients of single criteria, and then of pairs.
+
+    A criterion with p partners has 2^p walls, of which none is listed: its least gain is its own
+    coefficient plus the negative ones of its pairs, and must be −`allowance` or more.
+    """
+
+    incidence: FloatArray
+    """One row a pair, with a 1 at each of its criteria."""
+    allowance: float
+
+    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
+        """Follow Newton's method back from each end. The gains are concave, so it stops exactly."""
+        count, times, to_criteria = self.incidence.shape[1], times.copy(), self.incidence.T
+        criteria = np.full(len(points), -1)
+        negative = np.zeros((len(points), len(self.incidence)), dtype=bool)
+        # With one column a point, NumPy's loops run along the long side.
+        moving, starts, speeds = np.arange(len(points)), points.T, velocities.T
+        while True:
+            ends = starts + times[moving] * speeds
+            gains = ends[:count] + to_criteria @ np.minimum(ends[count:], 0) + self.allowance
+            outside = np.flatnonzero((gains.min(axis=0) < -_ROUNDING) & (times[moving] > 0))
+            if not outside.size:
+                break
+            parts: tuple[Any, ...] = (moving, starts, speeds, gains, ends[count:] < 0)
+            moving, starts, speeds, gains, signs = (part.take(outside, axis=-1) for part in parts)
+            rates = speeds[:count] + to_criteria @ (speeds[count:] * signs)
+            back = np.minimum(gains, 0) / np.minimum(rates, -1e-200)
+            criteria[moving], negative[moving] = back.argmax(axis=0), signs.T
+            times[moving] = np.maximum(times[moving] - back.max(axis=0), 0)
+        hitting = np.flatnonzero(criteria >= 0)
+        normals = np.zeros((len(hitting), points.shape[1]))
+        normals[np.arange(len(hitting)), criteria[hitting]] = 1
+        normals[:, count:] = negative[hitting] * to_criteria[criteria[hitting]]
+        return Hits(hitting, times[hitting], normals)
+
+    def distances(self, points: FloatArray) -> FloatArray:
+        count = self.incidence.shape[1]
+        return (
+            points[:, :count] + np.minimum(points[:, count:], 0) @ self.incidence + self.allowance
+        )
