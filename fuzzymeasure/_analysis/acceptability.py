@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._analysis.alternatives import TIE, Alternatives, leads
+from fuzzymeasure._analysis.alternatives import Alternatives, leads
 from fuzzymeasure._problem.polytope import read_request, uniform_vectors
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._types import Data
@@ -76,7 +76,7 @@ def rank_acceptability(
     for chain, size in enumerate(sizes):
         vectors, taken = draws.points[draws.chains == chain], np.zeros((count, count))
         for start in range(0, size, step):
-            beats = leads(vectors[start : start + step] @ integrals.T) > TIE
+            beats = leads(vectors[start : start + step] @ integrals.T) > compared.tie
             wins += beats.sum(axis=0)
             cells = count * np.arange(count) + beats.sum(axis=1)
             taken += np.bincount(cells.ravel(), minlength=taken.size).reshape(taken.shape)

@@ -14,8 +14,8 @@ from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.problem import Problem, require_problem
 from fuzzymeasure._types import Data, FloatArray
 
-TIE = 1e-7
-"""Scores that differ by less than this share of the range of all scores are equal."""
+_TIE = 1e-7
+_ROUNDINGS = 16 * np.finfo(np.float64).eps
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Alternatives:
     names: pd.Index
     rows: FloatArray
     span: float
+    tie: float
+    """Scores this close are equal. It is 1e-7, unless a large offset has cost them more digits."""
 
     @classmethod
     def of(cls, problem: Problem, alternatives: Data) -> "Alternatives":
@@ -36,7 +38,8 @@ class Alternatives:
             read_table(frame, "alternatives", problem.criteria).values / 2
         )  # lest they overflow
         half = float(np.ptp(halves)) or 0.5
-        return cls(frame.index, (halves - halves.min()) / half, 2 * half)
+        tie = max(_TIE, _ROUNDINGS * np.abs(halves).max() / half if np.ptp(halves) else 0.0)
+        return cls(frame.index, (halves - halves.min()) / half, 2 * half, tie)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,6 +63,10 @@ class Alternatives:
         blocks, choquet = extremes.blocks, extremes.blocks.coordinates.choquet
         return Linear(blocks, blocks.join(choquet(self.rows[a]) - choquet(self.rows[b])))
 
+    def ranks(self, scores: FloatArray) -> np.ndarray:
+        """Return 1 plus the number of alternatives that score strictly more."""
+        return 1 + (leads(scores) > self.tie).sum(axis=0)
+
     def dominance(self, monotone: bool) -> FloatArray:
         """Return a lower bound on C(a) − C(b) that needs no statement."""
         if not monotone:
@@ -70,8 +77,3 @@ class Alternatives:
 def leads(scores: FloatArray) -> FloatArray:
     """Return C(a) − C(b) for each a and b, along the last two axes."""
     return scores[..., :, np.newaxis] - scores[..., np.newaxis, :]
-
-
-def ranks_of(scores: FloatArray) -> np.ndarray:
-    """Return 1 plus the number of alternatives that score strictly more."""
-    return 1 + (leads(scores) > TIE).sum(axis=-2)

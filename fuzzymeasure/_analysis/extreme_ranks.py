@@ -1,15 +1,14 @@
 """The best and the worst rank of each alternative, over the measures that meet the constraints."""
 
 import math
-from contextlib import suppress
-from itertools import permutations
+from itertools import permutations, takewhile
+from time import monotonic
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from fuzzymeasure._analysis.alternatives import TIE, Alternatives, ranks_of
-from fuzzymeasure._clock import OutOfTimeError, at_most, seconds_left
+from fuzzymeasure._analysis.alternatives import Alternatives
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.arguments import flag, positive_number
 from fuzzymeasure._inputs.criteria import list_names
@@ -44,11 +43,10 @@ def extreme_ranks(
     require_polytope(problem._description, "extreme_ranks")
     seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
     hidden = not flag("verbose", verbose)
-    with at_most(seconds):
-        search = _Search(problem._extremes(), compared)
-        with suppress(OutOfTimeError):
-            search.bound_leads(hidden)
-            search.settle(hidden)
+    deadline = monotonic() + seconds
+    search = _Search(problem._extremes(), compared, deadline)
+    if search.bound_leads(hidden):
+        search.settle(hidden)
     table = pd.DataFrame(search.proven.T, index=compared.names, columns=["best", "worst"])
     unsettled = compared.names[(search.proven != search.reached).any(axis=0)].tolist()
     table.attrs["unsettled"] = unsettled
@@ -64,55 +62,61 @@ def extreme_ranks(
 class _Search:
     """`reached` holds the best and worst ranks under the measures found, `proven` their bounds."""
 
-    def __init__(self, extremes: Extremes, compared: Alternatives) -> None:
-        self._extremes, self._compared = extremes, compared
+    def __init__(self, extremes: Extremes, compared: Alternatives, deadline: float) -> None:
+        self._extremes, self._compared, self._deadline = extremes, compared, deadline
+        self._tie = compared.tie
         self._integrals = compared.integrals(extremes)
         self._floor = compared.dominance(extremes.model.monotone)
-        self.reached = np.tile(ranks_of(self._integrals @ extremes.anchor.normalized), (2, 1))
+        self.reached = np.tile(
+            self._compared.ranks(self._integrals @ extremes.anchor.normalized), (2, 1)
+        )
         self.proven = self._ranks_by_floor()
 
-    def bound_leads(self, hidden: bool) -> None:
-        """Find the least of each lead. That decides many pairs, and tightens the programs."""
+    def bound_leads(self, hidden: bool) -> bool:
+        """Find the least of each lead, and tell whether there was time for all of them.
+
+        That decides many pairs, and tightens the programs.
+        """
         count = len(self._compared)
         pairs = tqdm(permutations(range(count), 2), "Leads", count * (count - 1), disable=hidden)
-        try:
-            for a, b in pairs:
-                if seconds_left() <= 0:
-                    raise OutOfTimeError
-                least, point = self._extremes.least(self._compared.lead(self._extremes, a, b))
-                if point is None:
-                    raise InputError(
-                        "With monotone=False these constraints leave the scores unbounded, which "
-                        "extreme_ranks cannot take. Bound the set function, or set monotone=True."
-                    )
-                self._floor[a, b] = least
-                self._note(point.normalized)
-        finally:
-            self.proven = self._ranks_by_floor()
+        for a, b in takewhile(lambda _: self._seconds_left() > 0, pairs):
+            slopes = self._integrals[a] - self._integrals[b]
+            if (point := self._extremes.vertex(self._extremes.blocks.join(slopes))) is None:
+                raise InputError(
+                    "With monotone=False these constraints leave the scores unbounded, which "
+                    "extreme_ranks cannot take. Bound the set function, or set monotone=True."
+                )
+            self._floor[a, b] = slopes @ point.normalized
+            self._note(point.normalized)
+        self.proven = self._ranks_by_floor()
+        return self._seconds_left() > 0
 
     def settle(self, hidden: bool) -> None:
         """Solve each program. Under a time limit, a hard one first gets only its share."""
-        for patient in (False, True) if seconds_left() < math.inf else (True,):
+        for patient in (False, True) if self._deadline < math.inf else (True,):
             open_ends = np.argwhere(self.proven != self.reached)
             for place, (end, a) in enumerate(tqdm(open_ends, "Ranks", disable=hidden)):
-                if seconds_left() <= 0:
+                if (seconds := self._seconds_left()) <= 0:
                     return
                 if self.proven[end, a] != self.reached[end, a]:
                     share = 1 if patient else min(1, 2 / (len(open_ends) - place))
-                    self._solve(end, a, share * seconds_left())
+                    self._solve(end, a, share * seconds)
+
+    def _seconds_left(self) -> float:
+        return self._deadline - monotonic()
 
     def _solve(self, end: int, a: int, seconds: float) -> None:
         """Count the most rivals that one measure can put above `a`, or keep from being above."""
         floor, above = self._floor, self._integrals - self._integrals[a]
-        always = floor[:, a] > TIE
-        rivals = ~always & (floor[a] < -TIE)
-        # Each threshold keeps clear of TIE, so that the solver's tolerance decides no rank.
+        always = floor[:, a] > self._tie
+        rivals = ~always & (floor[a] < -self._tie)
+        # Each threshold keeps clear of the tie, so that the solver's tolerance decides no rank.
         if end == _WORST:
             sign, none_met = 1, 1 + always.sum()
-            rows, ends, lows = above[rivals], 1.5 * TIE, floor[rivals, a]
+            rows, ends, lows = above[rivals], 1.5 * self._tie, floor[rivals, a]
         else:
             sign, none_met = -1, 1 + always.sum() + rivals.sum()
-            rows, ends, lows = -above[rivals], -0.5 * TIE, floor[a, rivals]
+            rows, ends, lows = -above[rivals], -0.5 * self._tie, floor[a, rivals]
         wanted = sign * (self.reached[end, a] - none_met) + 1
         most, vector = most_met(self._extremes.model, rows, ends, lows, wanted, seconds)
         if vector is not None:
@@ -122,7 +126,7 @@ class _Search:
         self.proven[end, a] = wider(tighter(self.proven[end, a], bound), self.reached[end, a])
 
     def _note(self, vector: FloatArray) -> None:
-        ranks = ranks_of(self._integrals @ vector)
+        ranks = self._compared.ranks(self._integrals @ vector)
         self.reached = np.array(
             [np.minimum(self.reached[0], ranks), np.maximum(self.reached[1], ranks)]
         )
@@ -130,5 +134,8 @@ class _Search:
         self.proven[_WORST] = np.maximum(self.proven[_WORST], self.reached[_WORST])
 
     def _ranks_by_floor(self) -> np.ndarray:
-        best, worst = 1 + (self._floor > TIE).sum(axis=0), 1 + (self._floor < -TIE).sum(axis=1)
+        best, worst = (
+            1 + (self._floor > self._tie).sum(axis=0),
+            1 + (self._floor < -self._tie).sum(axis=1),
+        )
         return np.array([np.minimum(best, self.reached[0]), np.maximum(worst, self.reached[1])])

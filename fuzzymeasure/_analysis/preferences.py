@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from fuzzymeasure._analysis.alternatives import TIE, Alternatives, leads
+from fuzzymeasure._analysis.alternatives import Alternatives, leads
 from fuzzymeasure._analysis.strictness import Strictness
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._problem.extremes import Extremes
@@ -56,10 +56,10 @@ def preference_relations(
     """
     compared, hidden = Alternatives.of(problem, alternatives), not flag("verbose", verbose)
     strict, extremes = flag("strict", strict), problem._extremes()
-    strictness = Strictness.of(problem, extremes) if strict else None
-    floor = _least_leads(extremes, compared, hidden)
+    strictness = Strictness.of(problem) if strict else None
+    floor, tie = _least_leads(extremes, compared, hidden), compared.tie
     # The strict measures come as close as one likes to all the others, so only ties can differ.
-    necessary, possible = floor >= -TIE, floor.T <= TIE
+    necessary, possible = floor >= -tie, tie >= floor.T
     if strictness is not None:
         possible &= ~_ties_without_margin(strictness, compared, floor, hidden)
     return PreferenceRelations(compared.by_pair(necessary), compared.by_pair(possible))
@@ -72,11 +72,11 @@ def _least_leads(extremes: Extremes, compared: Alternatives, hidden: bool) -> Fl
     bounds it from below, and so does the sum of the least leads along a chain.
     """
     design = extremes.blocks.coordinates.design(compared.rows)
-    floor = compared.dominance(extremes.model.monotone)
+    floor, tie = compared.dominance(extremes.model.monotone), compared.tie
     ceiling = leads(design.apply(extremes.anchor.normalized))
     with tqdm(desc="Pairs", total=floor.size, disable=hidden) as bar:
         while True:
-            unsettled = (floor <= TIE) & (ceiling >= -TIE) & ((floor < -TIE) | (ceiling > TIE))
+            unsettled = (floor <= tie) & (ceiling >= -tie) & ((floor < -tie) | (ceiling > tie))
             bar.update(floor.size - int(unsettled.sum()) - bar.n)
             if not unsettled.any():
                 return floor
@@ -92,8 +92,8 @@ def _ties_without_margin(
     strictness: Strictness, compared: Alternatives, floor: FloatArray, hidden: bool
 ) -> BoolArray:
     """Tell where the row can at best tie with the column, and only when the margin is 0."""
-    never_below = floor >= -TIE
-    open_pairs = never_below & (floor <= TIE) & ~never_below.T
+    never_below = floor >= -compared.tie
+    open_pairs = never_below & (floor <= compared.tie) & ~never_below.T
     ahead = np.zeros(floor.shape, dtype=bool)
     # Neighbours come first, as what is proven of them holds for the pairs around them too.
     between = never_below.astype(np.float64) @ never_below

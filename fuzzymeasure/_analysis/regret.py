@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from fuzzymeasure._analysis.alternatives import TIE, Alternatives
+from fuzzymeasure._analysis.alternatives import Alternatives
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._types import Data
@@ -61,15 +61,15 @@ def minimax_regret(problem: Problem, alternatives: Data, *, verbose: bool = Fals
     extremes, regrets = problem._extremes(), np.zeros((count, count))
     for a, b in tqdm(permutations(range(count), 2), "Regrets", count * (count - 1), disable=hidden):
         regrets[a, b] = -extremes.least(compared.lead(extremes, a, b))[0]
-    regrets[np.abs(regrets) <= TIE] = 0
+    regrets[np.abs(regrets) <= compared.tie] = 0
 
     worst = regrets.max(axis=1)
-    safest = np.flatnonzero(worst <= worst.min() + TIE * (worst.min() > 0))
+    safest = np.flatnonzero(worst <= worst.min() + compared.tie * (worst.min() > 0))
     # Of equally safe ones, that with the least total is known to be worse than none of the others.
     # Else the question could be one that has been answered.
     totals = np.minimum(regrets[safest], 1e6).sum(axis=1)
-    choice = safest[np.argmax(totals <= totals.min() + TIE)]
-    rival = int(np.argmax(regrets[choice] >= worst[choice] - TIE / 2))
+    choice = safest[np.argmax(totals <= totals.min() + compared.tie)]
+    rival = int(np.argmax(regrets[choice] >= worst[choice] - compared.tie / 2))
     names = compared.names.tolist()
     question = (names[choice], names[rival]) if worst[choice] else None
     return MinimaxRegret(compared.by_pair(compared.span * regrets), names[choice], question)

@@ -9,6 +9,7 @@ from fuzzymeasure._analysis.alternatives import Alternatives
 from fuzzymeasure._errors import InfeasibleError
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._model.blocks import MARGIN, Point
+from fuzzymeasure._model.model import Model
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.problem import Problem
@@ -18,6 +19,7 @@ from fuzzymeasure._types import FloatArray
 
 _LEAST_MARGIN = 1e-6
 """As a share of the range of the scores in a statement. Rounding can leave a smaller margin."""
+_ROUNDINGS = 5
 _CONFLICT_MARGIN = 100
 """Times the least margin: one that no allowance for rounding makes up for."""
 _ADDED = "Margin() above 0, as strict=True asks"
@@ -32,14 +34,16 @@ class Strictness:
     least: float
 
     @classmethod
-    def of(cls, problem: Problem, extremes: Extremes) -> "Strictness | None":
+    def of(cls, problem: Problem) -> "Strictness | None":
         """Return None if the margin limits no measure. Raise if it cannot be above 0."""
-        blocks, model = extremes.blocks, extremes.model
+        extremes = Extremes(problem._description, _with_even_margin)
+        blocks, rows = extremes.blocks, extremes.model.rows
         units = blocks.unknown_slopes(MARGIN.name)[blocks.unknowns]
-        factor = np.abs(model.rows.unknowns[:, units != 0]).max(initial=0.0)
+        factor = np.abs(rows.unknowns[:, units != 0]).max(initial=0.0)
         if not factor and problem._description.is_linear:
             return None
-        strictness = cls(problem._description, _LEAST_MARGIN * units.max() / (factor or 1.0))
+        least = max(_LEAST_MARGIN, _ROUNDINGS * rows.rounding.max(initial=0.0))
+        strictness = cls(problem._description, least * units.max() / (factor or 1.0))
         if _largest_margin(extremes)[0] <= strictness.least:
             raise strictness._conflict()
         return strictness
@@ -59,7 +63,7 @@ class Strictness:
     def _under(self, more: dict[str, Constraint]) -> Extremes:
         constraints: dict[Any, Constraint] = dict(self.description.constraints)
         constraints.update(more)
-        return Extremes(replace(self.description, constraints=constraints))
+        return Extremes(replace(self.description, constraints=constraints), _with_even_margin)
 
     def _conflict(self) -> InfeasibleError:
         conflict = list(self.description.constraints)
@@ -72,6 +76,28 @@ class Strictness:
             "ties. Drop one of them, or pass strict=False.",
             conflict,
         )
+
+
+def _with_even_margin(model: Model) -> Model:
+    """Let the margin weigh the same in every statement, in that statement's own unit.
+
+    Else a margin that is large beside an importance would be rounding beside scores in euros. If
+    it only ever tightens statements, this does not change which measures let it be above 0.
+    """
+    blocks = model.blocks
+    is_margin = blocks.unknown_slopes(MARGIN.name)[blocks.unknowns] != 0
+    evened = dict(model.labelled_rows)
+    for label, given in model.labelled_rows.items():
+        rows = given.with_unknowns(blocks.unknown_count)
+        factors = rows.unknowns[:, is_margin].ravel()
+        if label == _ADDED or not factors.any():
+            continue
+        if (factors > 0).any() or rows.equal.any():
+            return model
+        evened[label] = replace(
+            rows, unknowns=np.where(is_margin, np.sign(rows.unknowns), rows.unknowns)
+        )
+    return replace(model, labelled_rows=evened)
 
 
 def _largest_margin(extremes: Extremes) -> tuple[float, Point | None]:

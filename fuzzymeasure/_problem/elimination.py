@@ -8,21 +8,26 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._errors import SizeLimitError
-from fuzzymeasure._model.model import Model
+from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._types import FloatArray
 
 MOST_ROWS = 20_000
+_FEW_ROWS = 30
+_CLEAR_SLACK = 1e-7
 _ROUNDING = 1e-12
 
 
-def rows_on_measure(model: Model) -> tuple[sparse.csr_array, FloatArray]:
+def rows_on_measure(extremes: Extremes) -> tuple[sparse.csr_array, FloatArray]:
     """Return the matrix and the bounds of matrix·μ ≥ bounds."""
+    model = extremes.model
     rows, size, count = model.rows.one_sided(), model.coordinates.size, model.blocks.unknown_count
     _require_few(len(rows))
     involved = rows.unknowns.any(axis=1)
     table = np.column_stack(
         [rows.matrix[involved].toarray(), rows.bounds[involved], rows.unknowns[involved]]
     )
+    if len(table) > _FEW_ROWS:  # they multiply, and of many examples few are near a class's limit
+        table = table[[_can_bind(extremes, row, size) for row in table]]
     for sign, ends in zip((1, -1), model.blocks.unknown_bounds, strict=True):
         own = np.column_stack([np.zeros((count, size)), ends, np.eye(count)])
         table = np.vstack([table, sign * own[np.isfinite(ends)]])
@@ -32,6 +37,12 @@ def rows_on_measure(model: Model) -> tuple[sparse.csr_array, FloatArray]:
         table = _without(table, size + 1 + int(np.argmin(pairs)), size)
     matrix = sparse.vstack([rows.matrix[~involved], sparse.csr_array(table[:, :size])], "csr")
     return matrix, np.append(rows.bounds[~involved], table[:, size])
+
+
+def _can_bind(extremes: Extremes, row: FloatArray, size: int) -> bool:
+    slopes = extremes.blocks.join(row[:size], unknowns=row[size + 1 :])
+    point = extremes.vertex(slopes)
+    return point is None or bool(slopes @ point.vector <= row[size] + _CLEAR_SLACK)
 
 
 def _without(table: FloatArray, column: int, size: int) -> FloatArray:

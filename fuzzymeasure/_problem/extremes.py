@@ -31,9 +31,14 @@ _CAPPED_TOLERANCE = 1e-7
 
 
 class Extremes:
-    """Minimises linear quantities over the measures that meet a problem's constraints."""
+    """Minimises linear quantities over the measures that meet a problem's constraints.
 
-    def __init__(self, description: Description) -> None:
+    `adjust` may change the model of the description before anything is asked of it.
+    """
+
+    def __init__(
+        self, description: Description, adjust: Callable[[Model], Model] = lambda model: model
+    ) -> None:
         if description.scale is None and description.limits_scale:
             raise InputError(
                 "A CustomConstraint or a cap on γ·μ does not limit μ while the scale is free. "
@@ -46,7 +51,7 @@ class Extremes:
             more_unknowns=(*atoms_of(description.objective), Margin()),
         )
         self._lock = threading.Lock()  # the program holds the last solve's values
-        self.model, self.anchor = feasible(description, description.model())
+        self.model, self.anchor = feasible(description, adjust(description.model()))
         self.blocks = self.model.blocks
         self._program = None if self.model.caps else linear_program(self.model)
 
@@ -71,6 +76,20 @@ class Extremes:
                 "to no room."
             )
         return quantity.value(answer.checked.point), answer.checked.point
+
+    def vertex(self, slopes: FloatArray) -> Point | None:
+        """Return a point with the least slopes·vector under rows alone, or None if there is none.
+
+        Unlike `least`, this never loosens a row by its rounding, so all answers are of one set.
+        """
+        assert self._program is not None
+        try:
+            with self._lock:
+                return self._program.least(slopes).point
+        except UnboundedError:
+            return None
+        except SolverError:
+            return self.least(Linear(self.blocks, slopes))[1]
 
     def _answer(self, model: Model, exact: Model) -> Answer:
         if self._program is None:

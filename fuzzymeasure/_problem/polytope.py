@@ -12,7 +12,6 @@ from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.pieces import Linear
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.elimination import rows_on_measure
 from fuzzymeasure._problem.extremes import Extremes
@@ -68,10 +67,10 @@ def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: 
     """Return vectors of measures, uniform over those for which some unknowns meet the rows."""
     rng, verbose = read_seed(random_state), flag("verbose", verbose)
     model, blocks = extremes.model, extremes.blocks
-    matrix, bounds = rows_on_measure(model)
+    matrix, bounds = rows_on_measure(extremes)
 
     def least(slopes: FloatArray) -> FloatArray:
-        if (point := extremes.least(Linear(blocks, blocks.join(slopes)))[1]) is None:
+        if (point := extremes.vertex(blocks.join(slopes))) is None:
             raise InputError(
                 "With monotone=False these constraints leave the set function unbounded, so there "
                 "is no uniform distribution. Bound it, or set monotone=True."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._clock import OutOfTimeError, abandonable
+from fuzzymeasure._clock import OutOfTimeError, abandonable, at_most
 from fuzzymeasure._conic.options import SIMPLEX_ACCURACY
 from fuzzymeasure._errors import SolverError
 from fuzzymeasure._model.model import Model
@@ -46,7 +46,8 @@ def most_met(
     _add(highs, np.hstack([rows @ columns, unused, np.diag(lows - end)]), lows)
     _add(highs, np.append(np.zeros(first), np.ones(count))[np.newaxis], wanted)
     try:
-        abandonable(highs.run, grace=_GRACE)
+        with at_most(seconds):
+            abandonable(highs.run, grace=_GRACE)
     except OutOfTimeError:
         return count, None
     status, info = highs.getModelStatus(), highs.getInfo()

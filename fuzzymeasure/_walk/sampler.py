@@ -48,6 +48,8 @@ def draw(
         return Draws(np.tile(frame.centre, (count, 1)), chains)
     with tqdm(desc="Rounding", unit=" steps", disable=not verbose) as bar:
         frame, visited, is_round = _rounded(walls, frame, rng, bar)
+    if not np.ptp(visited):
+        return Draws(np.tile(frame.centre, (count, 1)), chains, "the walk found no room to move")
     thinning = _thinning(_probes(walls, frame, visited))
     steps = max(-(-count // _CHAINS), _LEAST_STEPS)
     total = steps * thinning * _CHAINS
@@ -69,6 +71,8 @@ def _rounded(
     visited = np.zeros((1, _CHAINS, dimension))
     for round_number in range(_MOST_ROUNDS):
         visited = walk(walls, frame, visited[-1], steps, rng, bar.update)
+        if not np.ptp(visited):
+            break
         middle = visited.mean(axis=(0, 1))
         centred = (visited - middle).reshape(-1, dimension)
         variances, directions = linalg.eigh(centred.T @ centred / len(centred))

@@ -184,3 +184,31 @@ def test_the_regret_takes_any_convex_constraint():
     )
     with pytest.raises(fm.InputError, match="only linear"):
         fm.extreme_ranks(problem, CARS)
+
+
+@pytest.mark.parametrize("unit", [1e4, 1e7])
+def test_one_margin_may_serve_scores_in_euros_and_importances(unit):
+    case = CASES[0]
+    stated = fm.ranking_constraints(unit * case.rows, case.ranking, margin=fm.Margin())
+    stated["some"] = fm.Shapley(0) >= fm.Margin()
+    problem = fm.Problem(4, k_additive=2, constraints=stated)
+    possible = fm.preference_relations(problem, unit * case.rows, strict=True).possible
+    assert not possible.to_numpy()[case.ranking[1:], case.ranking[:-1]].any()
+
+
+def test_a_large_offset_breaks_no_tie():
+    def table(rows):
+        problem = fm.Problem(3, k_additive=2, constraints=fm.ranking_constraints(rows, [0, 1, 2]))
+        return fm.extreme_ranks(problem, rows)
+
+    rows = np.random.default_rng(0).random((6, 3))
+    assert_array_equal(table(rows + 1e9), table(rows))
+
+
+@pytest.mark.filterwarnings("ignore:time_limit ended")
+@pytest.mark.parametrize("seconds", [0.003, 0.01, 0.03, 0.1])
+def test_a_time_limit_may_fall_anywhere(seconds):
+    case = Case(0, count=6, size=14)
+    table = fm.extreme_ranks(case.problem(), case.rows, time_limit=seconds)
+    ranks = pd.Series(case.scores).rank(ascending=False)
+    assert ((table.best <= ranks) & (ranks <= table.worst)).all()

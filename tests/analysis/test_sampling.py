@@ -175,3 +175,21 @@ def test_set_functions_are_sampled_only_where_they_are_bounded():
 def test_what_cannot_be_sampled_is_refused(problem, count, error, message):
     with pytest.raises(error, match=message):
         problem.sample(count)
+
+
+@pytest.mark.parametrize("case", [(1, 8, 2, 10, 10), (0, 5, None, 25, 25)])
+def test_the_largest_margin_leaves_something_to_sample(case):
+    case = plain.Case(*case)
+    largest = case.problem(margin=fm.Margin()).range(fm.Margin())[1]
+    drawn = plain.coefficients(case.problem(margin=largest).sample(20), case.sets)
+    assert (drawn @ case.stated.T).min() >= largest - 1e-7
+
+
+def test_many_sorted_examples_are_sampled():
+    case, limits = plain.Case(0, size=600), [fm.Unknown("low"), fm.Unknown("high")]
+    classes = np.digitize(case.scores, np.quantile(case.scores, [1 / 3, 2 / 3]))
+    pairs = list(zip(map(fm.Choquet, case.rows), classes, strict=True))
+    stated = [score >= limits[c - 1] for score, c in pairs if c > 0]
+    stated += [score <= limits[c] for score, c in pairs if c < 2]
+    for measure in fm.Problem(4, k_additive=2, constraints=stated).sample(30):
+        assert (np.diff(classes[np.argsort(measure.choquet(case.rows))]) >= 0).all()
