@@ -117,7 +117,7 @@ def report(tasks, seeds):
     table = pd.DataFrame(records, columns=["measure", "set", "model", "score", "seconds"])
     table = table.pivot_table(["score", "seconds"], ["measure", "set"], "model")
     seconds = table["seconds"].sum()
-    print(table.round(4), table["score"].groupby("measure").mean().round(4), sep="\n\n")
+    print(table.round(4).to_string(), table["score"].groupby("measure").mean().round(4), sep="\n\n")
     print(f"\nCPU seconds for one fit of each set: {seconds.round(1).to_dict()}")
     print(f"Boosting takes {seconds['tuned boosting'] / seconds['Choquet CV']:.1f} times as long\n")
 
