@@ -68,6 +68,7 @@ from fuzzymeasure._terms.structure import (
     Symmetric,
 )
 from fuzzymeasure._terms.term import Constraint, Term
+from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
 
 __version__ = "1.1.0"
 
@@ -102,9 +103,11 @@ __all__ = [
     "Interaction",
     "KInteractive",
     "KTolerant",
+    "LinearVariable",
     "Loss",
     "Margin",
     "MarginalGains",
+    "MeasureVariable",
     "MinimaxRegret",
     "Mobius",
     "MobiusPenalty",

@@ -92,11 +92,12 @@ def _risk(old: _Attributes) -> _Attributes:
     data = _plain(
         *("_loss", "_targets", "_weights", "_given_rows"),
         *("_unmerged_count", "_whole_total", "_row_wise", "_remote"),
-        offset="_shifts",
     )(old)
     data.setdefault("targets", np.ones(data["weights"].size))  # the pairs of 1.0.0 had none
-    sides = _plain("_worse", rows="_table")(old)
-    return data | {key: _table(table) for key, table in sides.items()}
+    names = ("better", "worse") if "_worse" in old else ("X",)
+    sides = zip((old["_table"], old.get("_worse")), names, (1.0, -1.0), strict=False)
+    terms = [((None, None), _table(table), name, sign, None) for table, name, sign in sides]
+    return data | {"scores": restore("Scores", {"terms": terms, "shift": old.get("_shifts", 0.0)})}
 
 
 def _mean_square(old: _Attributes) -> _Attributes:

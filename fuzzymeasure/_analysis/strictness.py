@@ -8,8 +8,9 @@ import numpy as np
 from fuzzymeasure._analysis.alternatives import Alternatives
 from fuzzymeasure._errors import InfeasibleError
 from fuzzymeasure._inputs.criteria import list_names
-from fuzzymeasure._model.blocks import MARGIN, Point
+from fuzzymeasure._model.blocks import MARGIN
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.problem import Problem

@@ -14,15 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzymeasure._check.nonmonotone import least_without_monotonicity
 from fuzzymeasure._check.offsets import offset_range
+from fuzzymeasure._check.open_variables import least_over_open, open_entries
 from fuzzymeasure._check.tolerance import stopping_gap
 from fuzzymeasure._check.unknowns import least_over_unknowns, uncancelled, without_action_on
 from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Tangent, times
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._types import EPSILON, FloatArray
 
@@ -80,7 +80,7 @@ def lower_bounds(
             fewer = without_action_on(falling, model, replace(multipliers, linear=linear))
             return LowerBounds() if fewer is None else lower_bounds(model, point, objective, fewer)
     if model.convex:  # slopes with huge multipliers may cancel
-        largest = (2 * point.scale + 1) * blocks.join(model.coordinates.largest, 1, 1)
+        largest = (2 * point.scale + 1) * blocks.join(model.space.largest, 1, 1, 1)
         error = _SUM_ERROR * steepness @ (2 * np.abs(point.vector) + largest)
         tangent = tangent._replace(rounding=tangent.rounding + error)
         objective = relaxed.objective(point)
@@ -95,41 +95,49 @@ def bounds_under(
     height, slopes, errors = _less_linear(model, point, tangent, multipliers)
     if not (np.isfinite(slopes).all() and np.isfinite(errors).all() and np.isfinite(height)):
         return LowerBounds()
-    if not model.monotone:
-        least = least_without_monotonicity(model, point, objective, slopes, errors)
-        return LowerBounds(-math.inf if slopes.any() else height, height + least)
-
-    # Over the measures of one scale γ, the affine function is height + γ·rate at least.
-    gains, largest = _of_monotonicity(model, multipliers), model.coordinates.largest
-    rate: Any = model.coordinates.least_over_measures(slopes[blocks.measure], gains)
-    rate -= (errors[blocks.measure] + (0 if gains is None else _SUM_ERROR * abs(gains))) @ largest
     # A variable is open if nothing bounds it, so that it is covered only near the point.
     is_open = reads_others = bool(model.callbacks and model.callbacks.reads_others)
+    everywhere = -math.inf if slopes.any() else height
+    if open_entries(model).any() or model.reach.any():
+        height, is_open = height + least_over_open(model, point, objective, slopes, errors), True
     if blocks.extras:
         least, unbounded = least_over_unknowns(model, point, slopes, errors)
         height, is_open = height + least, is_open or unbounded
+    if not model.monotone:
+        return LowerBounds(everywhere, height)
+
+    # Over the measures of scales γ, the affine function is height + Σ γ·rate at least.
+    space, gains = model.space, _of_monotonicity(model, multipliers)
+    errors = errors[blocks.measure] + (0 if gains is None else _SUM_ERROR * abs(gains))
+    rates = space.least_over_measures(slopes[blocks.measure], gains)
+    rates = (rates - space.sums(errors * space.largest)) * ~model.nonmonotone
     along, offsets = slopes[blocks.offsets], offset_range(model)
     is_known = reads_others or offsets.error < math.inf
     # A callback may want the offsets anywhere, so only those nearby are covered.
     if model.threshold_bounds is None and (reads_others or not is_known):
         height -= np.abs(along) @ (2 * np.abs(point.offsets) + 1)
     elif blocks.offset_count:
-        rate += np.minimum(along * offsets.low, along * offsets.high).sum()
+        rates += np.minimum(along * offsets.low, along * offsets.high).sum()
         height += along @ offsets.constant - offsets.error * np.abs(along).sum()
 
-    anywhere = nearby = height + rate
+    anywhere = nearby = height = height + rates @ ~model.free
     if model.free_total:  # then γ is not 1, but anything up to `far`, or anything at all
-        far = 2 * max(float(blocks.total @ point.vector), 0.0)
-        far += max((fit.farthest_scale for fit in model.fits), default=1.0)
-        nearby = height + far * min(rate, 0.0)
-        anywhere = height + _least_over_scales(model, objective, rate, tangent.strong_convexity)
+        scales = np.maximum(space.sums(space.total * point.measure) * model.free, 0.0)[model.free]
+        beyond, rates = (
+            max((fit.farthest_scale for fit in model.fits), default=1.0),
+            rates[model.free],
+        )
+        nearby = height + (2 * scales + beyond) @ np.minimum(rates, 0.0)
+        parabolas = tangent.strong_convexity  # which only a model's one measure has
+        anywhere = height + _least_over_scales(model, objective, rates.min(), parabolas)
         if model.callbacks:
             # Their tangent holds only so far. If the objective has risen by then, it stays up.
-            rise = sum(a * (far - c) ** 2 for a, c in tangent.strong_convexity)
-            has_risen = height + far * rate + rise >= objective
-            anywhere = max(anywhere, nearby) if has_risen else -math.inf
+            far = 2 * scales.sum() + beyond
+            rise = far * rates.min() + sum(a * (far - c) ** 2 for a, c in parabolas)
+            within = height + far * min(rates.min(), 0.0)
+            anywhere = max(anywhere, within) if height + rise >= objective else -math.inf
     is_stationary = objective - anywhere <= stopping_gap(model, objective, _STATIONARY)
-    if not is_known or (is_open and not is_stationary):
+    if not is_known or model.nonmonotone.any() or (is_open and not is_stationary):
         anywhere = -math.inf
     return LowerBounds(*(float(b) if b < math.inf else -math.inf for b in (anywhere, nearby)))
 
@@ -144,16 +152,16 @@ def _less_linear(
     height -= _SUM_ERROR * (abs(tangent.value) + steepness @ np.abs(point.vector))
     if len(system):
         valid = _of_linear(model, multipliers)
-        sizes, needed = np.abs(valid), valid @ system.bounds
+        sizes, count = np.abs(valid), blocks.divisors(1.0).size
         slopes = slopes - blocks.join(valid @ system.matrix, unknowns=valid @ system.unknowns)
         # Each is known only to the last bit of the numbers in its statement, of the size 1.
         stated = sizes @ np.abs(system.bounds) + 8 * sizes.sum()
-        steepness += stated * blocks.total / model.coordinates.total.sum()
+        steepness += stated * blocks.total / blocks.total.sum() * model.space.measure_count
         steepness += blocks.join(sizes @ abs(system.matrix), unknowns=sizes @ abs(system.unknowns))
-        if model.normalized:  # A·μ ≥ b is A·ν ≥ b·γ, and γ is the total
-            slopes += needed * blocks.total
-        else:
-            height += needed - _SUM_ERROR * stated
+        # A·μ ≥ b is A·ν ≥ b·γ, and γ is the total. The last divisor is 1.
+        needed: Any = np.bincount(system.per % count, valid * system.bounds, count)
+        slopes[blocks.measure] += blocks.divisor_slopes(needed)
+        height += needed[-1] - _SUM_ERROR * stated * (system.per < 0).any()
     return height, slopes, _SUM_ERROR * steepness
 
 
@@ -167,25 +175,27 @@ def _of_linear(model: Model, multipliers: Multipliers) -> FloatArray:
 
 def _of_monotonicity(model: Model, multipliers: Multipliers) -> FloatArray | None:
     """Return a non-negative combination of monotonicity constraints, which are built here."""
-    coordinates = model.coordinates
-    if coordinates.has_rays:  # a scan of the rays needs none
+    space = model.space
+    if space.has_rays:  # a scan of the rays needs none
         return None
     if multipliers.gains is not None:
         edges, weights = multipliers.gains
-        if np.shape(edges) != (np.size(weights), 2, coordinates.count):
+        if np.shape(edges) != (np.size(weights), 2, space.count):
             return None
         used = np.flatnonzero(np.isfinite(weights) & (weights > 0))
         nested = np.logical_and.accumulate(edges[used, ::-1], axis=1)[:, ::-1]
-        return weights[used] @ coordinates.gains(nested)
+        return weights[used] @ space.gains(nested)
     if (given := multipliers.compact) is None:
         return None
-    compact = coordinates.compact_monotonicity(MAX_LISTED_ENTRIES)
+    compact = space.compact_monotonicity(MAX_LISTED_ENTRIES)
     if compact is None or np.shape(given) != compact.shape[:1]:
         return None
     weights = np.where(np.isfinite(given) & (given > 0), given, 0.0)
-    gains, slacks = np.split(weights @ compact, [coordinates.size])
-    # Each slack variable is taken at its worst, which is ± the total.
-    return gains + (np.abs(slacks).sum() + _SUM_ERROR * weights.sum()) * coordinates.total
+    gains, slacks = np.split(weights @ compact, [space.size])
+    # Each slack variable is taken at its worst, which is ± its measure's total.
+    owners = space.owners(compact.shape[1])[space.size :]
+    worst = np.bincount(owners, np.abs(slacks), space.measure_count) + _SUM_ERROR * weights.sum()
+    return gains + space.spread(worst) * space.total
 
 
 def _least_over_scales(

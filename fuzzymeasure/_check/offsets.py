@@ -5,15 +5,15 @@ the best offsets move by as much at most from those that are best at γ = 0.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.model import Model, cached_per_model
 from fuzzymeasure._model.parts import of_kind
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.special import Spacing
 from fuzzymeasure._types import EPSILON, FloatArray
 
@@ -46,15 +46,18 @@ def offset_range(model: Model) -> OffsetRange:
 
 
 def point_at(
-    model: Model, measure: FloatArray, scale: float, unknowns: FloatArray | float = 0.0
+    model: Model, measure: FloatArray, scale: Any, unknowns: FloatArray | float = 0.0
 ) -> Point:
-    """Return the point of a normalised measure, with its thresholds amid the data."""
-    blocks = model.blocks
-    ends = _integral_ends(model) or [0.0]
-    middle = offset_range(model).constant + scale * (min(ends) + max(ends)) / 2
-    offsets = model.bounded_offsets(middle, scale)
-    vector = blocks.join(scale * measure, offsets, blocks.bounded_unknowns(unknowns))
-    return Point(blocks, vector, scale, measure)
+    """Return the point of normalised measures at this free scale, with thresholds amid the data."""
+    blocks, scales, offsets = model.blocks, model.scales_at(scale), np.empty(0)
+    if blocks.offset_count:
+        ends = _integral_ends(model) or [0.0]
+        middle = offset_range(model).constant + scales * (min(ends) + max(ends)) / 2
+        offsets = model.bounded_offsets(middle, scales)
+    scaled = model.space.spread(scales) * measure
+    return Point(
+        blocks, blocks.join(scaled, offsets, blocks.bounded_unknowns(unknowns)), scales, measure
+    )
 
 
 def _integral_ends(model: Model) -> list[float]:

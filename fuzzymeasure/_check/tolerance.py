@@ -6,10 +6,10 @@ An answer that is optimal is still solved for again while its gap exceeds `resol
 
 import numpy as np
 
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.model import NEGLIGIBLE_GAP, Model
 from fuzzymeasure._model.parts import SCORE_ERROR, size_of
+from fuzzymeasure._model.point import Point
 
 _OF_THE_LEAST_TERM, _FINEST_GAP = 1e-5, 1e-11
 """So that a tiny weight counts, solvers aim at this share of the objective's smallest term, down to

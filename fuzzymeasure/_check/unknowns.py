@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzymeasure._conic.duality import CANCELLED
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._types import BoolArray, FloatArray
 
 
@@ -27,12 +27,13 @@ def uncancelled(
 ) -> BoolArray:
     """Tell along which unknowns the Lagrangian with these multipliers falls with no known end.
 
-    No slope is small enough to be ignored, since the unknown may be as large as it is small.
+    No slope is small enough to be ignored, since the unknown may be as large as it is small. Only
+    in scores do the data tell its size.
     """
     factors, places = model.linear.unknowns, model.blocks.unknowns
     left = slopes[places] - linear @ factors
     cancelled = np.abs(left) <= CANCELLED * (sizes[places] + np.abs(linear) @ np.abs(factors))
-    return ~(cancelled | np.where(left > 0, *_ends(model, point)[1]))
+    return ~(cancelled | (model.reach[places] > 0) | np.where(left > 0, *_ends(model, point)[1]))
 
 
 def without_action_on(
@@ -66,10 +67,11 @@ def _ends(model: Model, point: Point) -> tuple[FloatArray, BoolArray]:
     """Return how low and how high each unknown may be, and whether that is certain."""
     system, blocks = model.linear, model.blocks
     scale = 2 * blocks.total @ np.abs(point.vector) + 1 if model.free_total else 1.0
-    sides = scale * (abs(system.matrix) @ model.coordinates.largest) + np.abs(system.bounds)
+    sides = scale * (abs(system.matrix) @ model.space.largest) + np.abs(system.bounds)
     factors = np.where(system.unknowns != 0, np.abs(system.unknowns), np.inf)
     stated = (sides[:, np.newaxis] / factors).max(axis=0, initial=0.0)
     far = np.maximum(stated, 2 * np.abs(point.unknowns) + 1)
+    far += (2 * point.scale + 1) * model.reach[blocks.unknowns]
     bounds = np.array(blocks.unknown_bounds)
     ends = np.clip(bounds, -far, far)
     return ends, (ends == bounds) | (np.isinf(bounds) & model.unknowns_are_bounded)

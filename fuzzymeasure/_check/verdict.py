@@ -10,15 +10,16 @@ from fuzzymeasure._check.bounds import LowerBounds, lower_bounds
 from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.repair import repaired
 from fuzzymeasure._check.tolerance import assured_gap, negligible_gap, resolution
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.special import Spacing
 
 _SMALL_SCALE = 1e-3
 """A scale that is as good as 0, and still has a measure."""
+_TINY_TOTAL = 1e-9
 _RAY_VIOLATION = 1e-4
 """A point that is stretched tenfold may miss its callbacks by this much, as solvers leave them."""
 
@@ -43,9 +44,10 @@ class Checked:
 
         The measure of the `feasible` point stands in where a scale of 0 leaves none.
         """
-        if not raw.scale > 0 or not np.isfinite(raw.normalized).all():
-            scale = _SMALL_SCALE if model.free_scale else 1.0
-            raw = point_at(model, feasible.normalized, scale, feasible.unknowns)
+        if model.space.measure_count > 1 and model.free_scale:
+            raw = _with_all_measures(model, raw, feasible)
+        elif not raw.scale > 0 or not np.isfinite(raw.normalized).all():
+            raw = point_at(model, feasible.normalized, _SMALL_SCALE, feasible.unknowns)
         point = repaired(model, raw)
         point = model.callbacks.settled(point) if model.callbacks else point
         objective = model.objective(point)
@@ -133,9 +135,24 @@ class Checked:
         return self.objective - max(*self.bounds, self._trivial_bound) - rounding
 
 
+def _with_all_measures(model: Model, raw: Point, feasible: Point) -> Point:
+    """Return the point with a normalised measure for each scale, and no scale below 0."""
+    space = model.space
+    # Without monotonicity, γ·μ can be far from 0 at a total of 0, which only a tiny γ can state.
+    least = _TINY_TOTAL * space.sums(np.abs(raw.measure)) * (model.nonmonotone & model.free)
+    scales = np.maximum(raw.scales, least)
+    normalized = (
+        raw.normalized if (scales == raw.scales).all() else raw.measure / space.spread(scales)
+    )
+    is_known = np.isfinite(space.sums(normalized)) & (scales > 0)
+    return raw.with_measures(
+        np.where(space.spread(is_known), normalized, feasible.normalized), scales
+    )
+
+
 def _separates(model: Model, point: Point) -> bool:
     """Tell whether a larger scale helps some fit, and harms neither another nor anything else."""
-    if not model.free_scale or not point.scale:
+    if not (model.free_scale and model.free.all() and point.scale):
         return False
     # Under a free scale, a linear part does not speak of the measure.
     parts = [part for part in model.parts if not isinstance(part, Linear | Spacing)]
@@ -145,4 +162,8 @@ def _separates(model: Model, point: Point) -> bool:
     if len(fits) < len(parts):
         return False
     falls = {fit.falls_with_scale(point) for fit in fits} - {None} == {True}
-    return falls and model.violation(model.point(10 * point.vector)) <= _RAY_VIOLATION
+    far = model.point(10 * point.vector)
+    bounded = (model.blocks.bounded_unknowns(far.unknowns) != far.unknowns) & (
+        model.reach[model.blocks.unknowns] > 0
+    )
+    return falls and not bounded.any() and model.violation(far) <= _RAY_VIOLATION

@@ -10,23 +10,28 @@ import numpy as np
 
 from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.verdict import Checked
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._types import EPSILON, FloatArray
 
 _NO_GAIN = 1e-10
 """A measure that beats the constant score by a smaller share of the objective has not beaten it."""
 _SMALL_SCALES = (1.0, 1e-2, 1e-4)
 """Before the constant is taken for the best, the feasible measure is tried at these scales."""
+_IDLE_SHARES = (1e-3, 1e-5, 1e-7)
+"""Scales below these shares of the largest are set to 0 in turn, until that costs nothing."""
 _VANISHING_TOTAL = 1e-3
 """Without monotonicity, a total below this share of the largest entry may stand for 0."""
 
 
 def zero_scale(model: Model, near: Point, measure: FloatArray) -> Point:
     """Return the best point at γ = 0 or, where constraints may rule that out, one like `near`."""
-    if model.blocks.extras or model.convex or (model.callbacks and model.callbacks.reads_others):
-        vector = model.blocks.join(0.0, model.bounded_offsets(near.offsets, 0.0), near.unknowns)
-        return Point(model.blocks, vector, 0.0, measure)
+    blocks, called = model.blocks, model.callbacks and model.callbacks.reads_others
+    if blocks.offsets.stop < blocks.size or model.convex or called:
+        offsets = model.bounded_offsets(near.offsets, 0.0)
+        return Point(
+            blocks, blocks.join(0, offsets, near.unknowns, near.coefficients), 0.0, measure
+        )
     return point_at(model, measure, 0.0)
 
 
@@ -39,14 +44,34 @@ def at_zero_scale(found: Checked, raw: Point, feasible: FloatArray) -> Checked:
     constant = model.objective(zero)
     if raw.scale > 0 and _beats(found.objective, constant):
         return found
-    # A bound on a term of the normalised measure is a perspective, which is 0/0 at γ = 0 itself.
-    limit = replace(zero, vector=zero.vector + model.blocks.join(EPSILON * feasible))
-    if model.violation(limit) > tolerance:
+    if _violation_near_zero(model, zero) > tolerance:
         return found
     for point in (point_at(model, feasible, scale) for scale in _SMALL_SCALES):
         if _beats(model.objective(point), constant) and model.violation(point) <= _NO_GAIN:
             return Checked.of(model, point, tolerance, point)
     return Checked(model, zero, constant, tolerance)
+
+
+def without_idle_measures(found: Checked) -> Checked:
+    """Among several measures, return the point with the small scales at 0, if that is as good."""
+    model, point = found.model, found.point
+    largest, tried = max(point.scale, 1.0), 0
+    for share in _IDLE_SHARES:
+        idle = model.free & (point.scales > 0) & (point.scales <= share * largest)
+        if idle.any() and tried != (tried := idle.sum()):
+            zero = point.with_measures(point.normalized, point.scales * ~idle)
+            objective = model.objective(zero)
+            if not _beats(found.objective, objective) and (
+                _violation_near_zero(model, zero) <= found.tolerance
+            ):
+                return replace(found, point=zero, objective=objective)
+    return found
+
+
+def _violation_near_zero(model: Model, point: Point) -> float:
+    """A bound on a term of a normalised measure is a perspective, which is 0/0 at γ = 0 itself."""
+    traces = EPSILON * model.space.spread(point.scales == 0) * point.normalized
+    return model.violation(replace(point, vector=point.vector + model.blocks.join(traces)))
 
 
 def _beats(objective: float, constant: float) -> bool:

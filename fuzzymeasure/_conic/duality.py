@@ -31,11 +31,13 @@ def affine_bound(
     level: BoolArray,
     *,
     unbounded: bool,
+    stretch: float = 1.0,
 ) -> tuple[float, FloatArray]:
     """Return a and g, for which the objective is a + g·vector at least under the constraints.
 
     The solver is kept within `radius`, but the bound uses no multiplier of that box. g is 0 where
-    `level`. If variables may be `unbounded`, the slopes in each must cancel, or else a is −∞.
+    `level`. If variables may be `unbounded`, the slopes in each must cancel, or else a is −∞. The
+    bound allows for variables that are `stretch` times as far off as usual.
     """
     box = [vector <= radius, -vector <= radius]
     problem = cp.Problem(cp.Minimize(objective), [*box, *constraints])
@@ -43,7 +45,7 @@ def affine_bound(
     for options in ({}, MORE_REGULARISED, LESS_REGULARISED):
         with contextlib.suppress(SolverError, UnboundedError):
             outcome = run_solver(problem, cp.CLARABEL, _TIGHT, options)
-            height, slopes = _verified(outcome, vector, box, level, unbounded)
+            height, slopes = _verified(outcome, vector, box, level, unbounded, stretch)
             least = height - float(np.abs(slopes) @ radius)
             # Where the solver has stalled, its point says nothing of the variables' sizes.
             stalled = unbounded and not abs(outcome.solution.opt_val - least) <= CANCELLED
@@ -55,7 +57,12 @@ def affine_bound(
 
 
 def _verified(
-    outcome: Outcome, vector: Expression, box: list[Expression], level: BoolArray, unbounded: bool
+    outcome: Outcome,
+    vector: Expression,
+    box: list[Expression],
+    level: BoolArray,
+    unbounded: bool,
+    stretch: float,
 ) -> tuple[float, FloatArray]:
     """Return the Lagrangian of a run of Clarabel, less what its residuals may hide.
 
@@ -83,7 +90,7 @@ def _verified(
             return -math.inf, np.zeros(level.size)
         y, touching = _in_dual_cone(y * ~acting, dims), touching * ~squares
     dual = (residual * charged) @ x - b @ y - touching @ (P @ touching) / 2
-    hidden = _REACH * (np.abs(residual) * charged + EPSILON * sizes) @ (1 + np.abs(x))
+    hidden = stretch * _REACH * (np.abs(residual) * charged + EPSILON * sizes) @ (1 + np.abs(x))
     constant = outcome.solution.opt_val - claimed  # CVXPY adds it to whatever the solver says
     height = constant + dual - hidden - EPSILON * np.abs(b) @ np.abs(y)
     return float(height), residual[columns] * ~level

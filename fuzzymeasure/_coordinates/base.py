@@ -1,45 +1,32 @@
-"""What every choice of unknowns offers."""
+"""What every choice of unknowns for one measure offers."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from fuzzymeasure._coordinates.designs import Design
+from fuzzymeasure._coordinates.space import Edges, Space
 from fuzzymeasure._measures.indices import Presence, nobody, probabilities, shapley
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members, Name
+from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
 Kind = TypeVar("Kind", bound=SetFunction)
-Edges: TypeAlias = BoolArray
-"""Edges × 2 × criteria: who is in the smaller set of each edge, and who is in the larger."""
 Metric = Literal["choquet_coefficients", "binary_alternatives", "global_scores"]
 
 
-class Coordinates(ABC):
+class Coordinates(Space):
     """The set functions of some order that are 0 on the empty set, as vectors of `size` numbers.
 
     A method that is named after a property returns the slopes that read it off such a vector.
+    `made_monotone`, `least_over_measures` and `smallest_gains` also take several, as columns.
     """
 
     subsets: tuple[Members, ...]
     """The subset of each entry of the vector, and of each of its Möbius coefficients."""
-    largest: FloatArray
-    """A bound on the size of each entry, over all fuzzy measures."""
     partner_counts: IntArray
     """How many `partners` each criterion has."""
-    listed_entries: float
-    """How many numbers `all_gains` holds."""
-    entries_worth_listing = 30_000
-    """Up to this size, all rows of monotonicity are solved faster than by constraint generation."""
-    has_rays = False
-    """Whether the monotone vectors are the non-negative mixes of a few rays; see `rays`."""
-    has_projection = False
-    """Whether `nearest_monotone` is there."""
-    only_monotone = True
-    """False if the vectors that count are fewer than the monotone ones, which no edge can say."""
 
     def __init__(self, criteria: tuple[Name, ...], sizes: IntArray) -> None:
         """`sizes` are those of the `subsets`, of which the last is the largest."""
@@ -47,14 +34,9 @@ class Coordinates(ABC):
         self.sizes, self.size, self.order = sizes, len(sizes), int(sizes[-1])
 
     @cached_property
-    def total(self) -> FloatArray:
+    def total(self) -> FloatArray:  # type: ignore[override]
         """The value of the full set."""
         return self.value(tuple(range(self.count)))
-
-    @cached_property
-    def all_gains(self) -> sparse.csr_array:
-        """One row for each marginal gain, in the order of `all_edges`."""
-        return self.gains(self.all_edges())
 
     def all_edges(self) -> Edges:
         """Return each criterion's edges from every subset of its partners, in binary order."""
@@ -99,10 +81,6 @@ class Coordinates(ABC):
         """The derivative by these criteria, on average over the others that are present."""
 
     @abstractmethod
-    def gains(self, edges: Edges) -> sparse.csr_array:
-        """One row μ(larger) − μ(smaller) for each edge, which no monotone function has below 0."""
-
-    @abstractmethod
     def partners(self, members: Members) -> IntArray:
         """Return the other criteria that may interact with all of these at once."""
 
@@ -123,10 +101,6 @@ class Coordinates(ABC):
         """Return Q, c and d for which the squared distance of z is (z − c)·Q(z − c) + d."""
 
     @abstractmethod
-    def uniform(self) -> FloatArray:
-        """Return the vector of the arithmetic mean."""
-
-    @abstractmethod
     def to_function(self, vector: FloatArray, kind: type[Kind]) -> Kind:
         """Return the set function, unchecked."""
 
@@ -134,47 +108,13 @@ class Coordinates(ABC):
     def from_function(self, function: SetFunction) -> FloatArray | None:
         """Return the vector of a function on the same criteria, or None if it has none."""
 
-    @abstractmethod
-    def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
-        """Return a vector nearby that is monotone, and has a total of 1, in floating point."""
-
-    @abstractmethod
-    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> float:
-        """Return a lower bound on slopes·z over the measures, where gains·z is never below 0."""
-
-    @abstractmethod
-    def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        """Return the least marginal gain of each criterion."""
-
-    @abstractmethod
-    def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
-        """Return the edges with the worst gains below −slack, some for each criterion."""
-
-    @abstractmethod
-    def simple_measures(self) -> sparse.csc_array:
-        """Return as columns the measures of x_i, and of min and max over each pair that has one.
-
-        With `has_rays`, every measure is a mix of them.
-        """
-
     def from_coefficients(self, coefficients: FloatArray) -> FloatArray:
         """Undo `mobius_design`."""
         return coefficients
 
-    def vertex(self, slopes: FloatArray) -> FloatArray | None:
-        """Return the measure with the least slopes·z, or None if that takes a linear program."""
-        return None
-
     def nearest_monotone(self, aim: FloatArray, weights: FloatArray, *, pinned: bool) -> FloatArray:
         """Return the monotone z with the least Σ weights·(z − aim)², of total 1 if `pinned`."""
         raise NotImplementedError
-
-    def compact_monotonicity(self, most_entries: float) -> sparse.csr_array | None:
-        """Return rows M for which z is monotone iff M·[z, slack] ≥ 0 for some slack.
-
-        That is, if they are few enough and beat `all_gains`. A measure's slack is within ±1.
-        """
-        return None
 
     @property
     def _edges_at_once(self) -> int:

@@ -46,6 +46,10 @@ class Design(ABC):
         """Return Fᵀ·slopes, of which only the `wanted` entries need to be right."""
         return self.transpose(slopes)
 
+    def take(self, rows: slice) -> Any:
+        """Return some rows of `matrix`, without building the others."""
+        return self.matrix[rows]
+
     @abstractmethod
     def gram(
         self, weights: FloatArray, border: FloatArray, directions: Directions | None = None
@@ -60,6 +64,26 @@ class Design(ABC):
         """Return the row sums of |F|ᵀ·diag(weights)·|F|, a diagonal above the Gram matrix."""
         sizes = abs(self.matrix)
         return (weights * sizes.sum(axis=1)) @ sizes
+
+
+class DenseDesign(Design):
+    """A few columns."""
+
+    def __init__(self, matrix: FloatArray) -> None:
+        self.matrix, self.entries = matrix, matrix.size
+
+    def apply(self, vector: FloatArray) -> FloatArray:
+        return np.dot(self.matrix, vector)
+
+    def transpose(self, slopes: FloatArray) -> FloatArray:
+        return slopes @ self.matrix
+
+    def gram(
+        self, weights: FloatArray, border: FloatArray, directions: Directions | None = None
+    ) -> FloatArray:
+        own = self.matrix if directions is None else self.matrix @ directions.matrix
+        both = np.vstack([own.T, border])
+        return both * weights @ both.T
 
 
 class SparseDesign(Design):

@@ -102,6 +102,11 @@ def k_additive_coordinates(criteria: tuple[Name, ...], order: int) -> MobiusCoor
     return Family(criteria)._on(_subsets_up_to(len(criteria), order))
 
 
+def of_columns(columns: tuple[Name, ...]) -> MobiusCoordinates:
+    """Return coordinates with one entry for each column."""
+    return MobiusCoordinates(columns, _subsets_up_to(len(columns), 1))
+
+
 def coordinates_holding(function: SetFunction) -> tuple[Coordinates, FloatArray]:
     """Return the fewest coordinates that hold a function as it is stored, and its vector."""
     criteria, count = function.criteria, len(function.criteria)

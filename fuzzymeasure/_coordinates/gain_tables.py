@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._coordinates.base import Edges
+from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.junction_tree import Table, junction_tree, least_value, lowest_sets
 from fuzzymeasure._types import FloatArray, Members, Name

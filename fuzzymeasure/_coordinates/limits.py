@@ -4,6 +4,7 @@ from math import comb
 
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.designs import Design
+from fuzzymeasure._coordinates.space import Space
 from fuzzymeasure._errors import SizeLimitError
 
 MAX_UNRESTRICTED_CRITERIA = 16
@@ -16,6 +17,9 @@ MAX_LISTED_CRITERIA = 14
 MAX_LISTED_GAINS = MAX_LISTED_CRITERIA << MAX_LISTED_CRITERIA - 1
 MAX_LISTED_ENTRIES = 12_000_000
 MAX_CVXPY_ENTRIES = 20_000_000
+MAX_MEMBERS, MAX_MEMBER_COEFFICIENTS = 1_000_000, 5_000_000
+MAX_MEMBER_ENTRIES = 100_000_000
+"""Rows × coefficients of a variable with members, which are held whole."""
 MAX_DENSE_COEFFICIENTS = 5_100
 """A dense square matrix of this side takes 200 MB. That admits k = 2 on 100 criteria."""
 
@@ -79,6 +83,26 @@ def require_listed_gains(coordinates: Coordinates, purpose: str, differences: fl
             f"limit is the {MAX_LISTED_GAINS:,} gains of {MAX_LISTED_CRITERIA} criteria that all "
             f"interact, and {MAX_LISTED_ENTRIES:,} matrix entries. Use fewer criteria, a lower "
             "k_additive, or fewer interactions."
+        )
+
+
+def require_listed_members(space: Space) -> None:
+    """Refuse to list the monotonicity of several measures that each could be listed alone."""
+    if space.measure_count > 1:
+        raise SizeLimitError(
+            f"The monotonicity of all {space.measure_count:,} measures takes more than "
+            f"{MAX_LISTED_ENTRIES:,} matrix entries, which is the limit for a complete program. "
+            "Use fewer members, or a lower k_additive."
+        )
+
+
+def require_member_rows(rows: int, coordinates: Coordinates) -> None:
+    """Refuse the scores of members if their matrix is too large to hold."""
+    entries = rows * (coordinates.count if coordinates.has_projection else coordinates.size)
+    if entries > MAX_MEMBER_ENTRIES:
+        raise SizeLimitError(
+            f"The scores of members take a matrix of {entries:,} entries here; the limit is "
+            f"{MAX_MEMBER_ENTRIES:,}. Use fewer rows, or a lower k_additive."
         )
 
 

@@ -52,6 +52,12 @@ class MinTermDesign(Design):
                 np.minimum(_least(columns, stem), columns[last], out=out[places])
         return reduce(np.subtract, terms).T
 
+    def take(self, rows: slice) -> FloatArray:
+        if self.entries <= _CACHED_ENTRIES:
+            return self.matrix[rows]
+        sides = [side[:, rows].T for side in self._sides]
+        return MinTermDesign(self._subsets, self._members, sides).matrix
+
     def apply(self, vector: FloatArray) -> FloatArray:
         if self.entries <= _CACHED_ENTRIES:
             return self.matrix @ vector

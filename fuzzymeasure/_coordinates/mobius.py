@@ -7,11 +7,12 @@ import numpy as np
 from scipy import linalg, sparse
 
 from fuzzymeasure._chunks import chunks
-from fuzzymeasure._coordinates.base import Coordinates, Edges, Kind, Metric, powers_of_two
+from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, powers_of_two
 from fuzzymeasure._coordinates.designs import Design, Identity
 from fuzzymeasure._coordinates.gain_tables import GainTables
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._coordinates.min_terms import MinTermDesign
+from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.tables import read_only
 from fuzzymeasure._measures import inner_products
@@ -126,14 +127,18 @@ class MobiusCoordinates(Coordinates):
         # Multiples of a small power of two add up with no rounding, in any order. On that grid,
         # raising a singleton by its criterion's worst deficit makes every gain 0 or more exactly.
         raised = self._raised(vector)
-        grid = np.spacing(4 * np.abs(raised).sum())
+        grid = np.spacing(4 * np.abs(raised).sum(axis=0))
         if not normalized:
             return self._raised(np.round(raised / grid) * grid)
-        raised /= raised.sum()
-        grid, room = np.spacing(4 * np.abs(raised).sum()), 0.0
-        while (exact := self._raised(np.round(raised * (1 - room) / grid) * grid)).sum() > 1:
-            room = 2 * (room + exact.sum() - 1)
-        exact[np.argmax(exact[: self.count])] += 1 - exact.sum()
+        raised /= raised.sum(axis=0)
+        grid, room = np.spacing(4 * np.abs(raised).sum(axis=0)), 0.0
+        while True:
+            exact = self._raised(np.round(raised * (1 - room) / grid) * grid)
+            if not ((excess := exact.sum(axis=0) - 1) > 0).any():
+                break
+            room = room + (excess > 0) * (room + 2 * excess)
+        singles = exact[: self.count]
+        singles -= excess * np.equal.outer(np.arange(self.count), singles.argmax(axis=0))
         return exact + 0.0  # turns −0.0 into 0.0
 
     def simple_measures(self) -> sparse.csc_array:
@@ -144,13 +149,13 @@ class MobiusCoordinates(Coordinates):
             [each, each[:, first] + each[:, second] - each[:, pairs]], format="csc"
         )
 
-    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> float:
+    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> Any:
         slopes = slopes if gains is None else slopes - gains
-        level = np.median(slopes)  # the coefficients add up to 1
-        return float(level - np.abs(slopes - level) @ self.largest)
+        level = np.median(slopes, axis=0)  # the coefficients add up to 1
+        return level - self.largest @ np.abs(slopes - level)
 
     def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        return self._tables.smallest(vector)
+        return np.apply_along_axis(self._tables.smallest, 0, vector)
 
     def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
         return self._tables.violated(vector, slack, self._edges_at_once)

@@ -61,8 +61,8 @@ class RayCoordinates(MobiusCoordinates):
     def vertex(self, slopes: FloatArray) -> FloatArray:
         return dense(Rays(self, np.array([self.slopes_of_rays(slopes).argmin()])).matrix)[:, 0]
 
-    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> float:
-        return float(self.slopes_of_rays(slopes).min())
+    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> Any:
+        return self.slopes_of_rays(slopes).min(axis=0)
 
     def compact_monotonicity(self, most_entries: float) -> sparse.csr_array:
         # Each inequality is a ray's weight, and each pair's slack is the weight of its maximum.
@@ -72,9 +72,10 @@ class RayCoordinates(MobiusCoordinates):
         return sparse.csr_array(sparse.block_array(blocks) if each.shape[0] else blocks[0][0])
 
     def _less_overlaps(self, vector: FloatArray) -> FloatArray:
-        overlaps = np.minimum(vector[self.signed], 0.0)
-        first, second = (np.bincount(side, overlaps, self.count) for side in self._pairs)
-        return vector[: self.count] + first + second
+        singles, overlaps = vector[: self.count].copy(), np.minimum(vector[self.signed], 0.0)
+        for side in self._pairs:
+            np.add.at(singles, side, overlaps)
+        return singles
 
     @cached_property
     def _pairs(self) -> IntArray:

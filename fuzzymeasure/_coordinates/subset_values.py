@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import factorial
 
-from fuzzymeasure._coordinates.base import Coordinates, Edges, Kind, Metric, edges_between
+from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, edges_between
 from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
+from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._lattice.closures import upper_closure
 from fuzzymeasure._lattice.isotonic import isotonic_regression, lightest_upset
 from fuzzymeasure._lattice.subsets import mask_of, members_of, subset_sizes
@@ -93,18 +94,18 @@ class ValueCoordinates(Coordinates):
         return zeta_transform(self._table(coefficients))[1:]
 
     def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
-        closed = upper_closure(self._table(vector))[1:]
+        closed = np.apply_along_axis(lambda own: upper_closure(self._table(own))[1:], 0, vector)
         if normalized:
             closed = np.minimum(closed, 1.0)
             closed[-1] = 1.0
         return closed
 
-    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> float:
+    def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> Any:
         if gains is None:
-            return float(slopes @ self.vertex(slopes))
+            return (slopes * np.apply_along_axis(self.vertex, 0, slopes)).sum(axis=0)
         slopes = slopes - gains
         # Every value lies in [0, 1], and the last one is 1.
-        return float(slopes[-1] + np.minimum(slopes[:-1], 0.0).sum())
+        return slopes[-1] + np.minimum(slopes[:-1], 0.0).sum(axis=0)
 
     def simple_measures(self) -> sparse.csc_array:
         alone = self._masks >> np.arange(self.count)[:, np.newaxis] & 1 == 1
@@ -119,8 +120,11 @@ class ValueCoordinates(Coordinates):
         return isotonic_regression(self._table(aim), weights, pin_full=pinned)[1:]
 
     def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        table = self._table(vector)
-        return np.array([table_derivative(table, (i,)).min() for i in range(self.count)])
+        def of(own: FloatArray) -> FloatArray:
+            table = self._table(own)
+            return np.array([table_derivative(table, (i,)).min() for i in range(self.count)])
+
+        return np.apply_along_axis(of, 0, vector)
 
     def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
         table, most, found = self._table(vector), self._edges_at_once, []

@@ -15,9 +15,11 @@ from fuzzymeasure._conic.duality import affine_bound
 from fuzzymeasure._conic.rescaling import Probe, Rescaling, rewritten, substituted
 from fuzzymeasure._conic.running import run_solver
 from fuzzymeasure._errors import InputError, NoFeasiblePointError
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import SCORE_ERROR, Part, Tangent
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import Expression, FloatArray
 
 _ACCURACY = 1e-7
@@ -50,8 +52,7 @@ class Callbacks(Part):
     ) -> None:
         self.blocks, self.terms, self._calls = blocks, terms, constraints
         self._free_scale, self._vector = free_scale, cp.Variable(blocks.size)
-        scale = blocks.total @ self._vector if free_scale else cp.Constant(1.0)
-        self._variables = Variables(blocks, self._vector, scale)
+        self._variables = Variables(blocks, self._vector, free_scale)
         self._given = [term.weight * term.function(self._variables) for term in terms]
         if fixed:
             constants = {key: cp.Constant(value) for key, value in fixed.items()}
@@ -103,7 +104,7 @@ class Callbacks(Part):
                 return node
             return found.setdefault(place, cp.Variable()) * np.ones(original.shape)
 
-        self._vector.value = blocks.join(-1.0, -1.0, np.arange(blocks.unknown_count))
+        self._vector.value = blocks.join(-1.0, -1.0, np.arange(blocks.unknown_count), -1.0)
         roots = [rewritten(root, apart) for root in self._roots]
         sizes = Rescaling(self._probes(), roots, [*self.own, *found.values()]).compared
         return {place: sizes[id(v)] for place, v in found.items()}
@@ -188,14 +189,22 @@ class Callbacks(Part):
         slopes = subgradient.slopes
         slopes = slopes if self.reads_others else self.blocks.join(slopes[self.blocks.measure])
         radius = 2 * np.abs(point.vector) + 1
-        reach = 2 * point.scale + 1 if self._free_scale else 1.0
-        radius[self.blocks.measure] += reach * self.blocks.coordinates.largest
+        # The check lets any one measure grow to twice the sum of all the scales.
+        reach = 2 * np.sum(point.scales) + 1 if self._free_scale else 1.0
+        stretch = reach / (2 * np.min(point.scales) + 1) if self._free_scale else 1.0
+        radius[self.blocks.measure] += reach * self.blocks.space.largest
         unit = max(self.size, np.abs(slopes).max()) or 1.0
         tilted = (self._objective - slopes @ self._vector) / unit
-        level = (self.blocks.join(0.0, 1.0, 1.0) > 0) & (slopes == 0)
+        level = (self.blocks.join(0.0, 1.0, 1.0, 1.0) > 0) & (slopes == 0)
         unbounded = bool(self.own or (self.reads_others and self.blocks.extras))
         height, more = affine_bound(
-            tilted, self._constraints, self._vector, radius, level, unbounded=unbounded
+            tilted,
+            self._constraints,
+            self._vector,
+            radius,
+            level,
+            unbounded=unbounded,
+            stretch=stretch,
         )
         slopes = slopes + unit * more
         return Tangent(unit * height + float(slopes @ point.vector), slopes)
@@ -226,7 +235,7 @@ class Callbacks(Part):
     def _probes(self, vectors: Sequence[FloatArray] = ()) -> list[Probe]:
         """By default: the arithmetic mean, and a vector at which nothing cancels by chance."""
         if not vectors:
-            uniform = self.blocks.join(self.blocks.coordinates.uniform(), unknowns=1.0)
+            uniform = self.blocks.join(self.blocks.space.uniform(), 0.0, 1.0, 1.0)
             vectors = uniform, uniform + np.random.default_rng(0).normal(0.0, 0.1, uniform.size)
         return [partial(self._assign_vector, vector) for vector in vectors]
 

@@ -1,24 +1,26 @@
 """Parts whose tangents come from a conjugate: f(s) ≥ u·s − f*(u), whatever the slopes u."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzymeasure._coordinates.designs import Design
-from fuzzymeasure._coordinates.limits import require_matrix
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Explicit, Tangent
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.score_map import ScoreMap
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import View
 from fuzzymeasure._types import EPSILON, Expression, FloatArray
 
 
 @dataclass(frozen=True, eq=False)
 class Composite(Explicit):
-    """Σ weights·f(scores), where the scores are design·measure."""
+    """Σ weights·f(scores), where the scores are map·vector."""
 
     blocks: Blocks
-    design: Design
+    map: ScoreMap
     weights: FloatArray
 
     @abstractmethod
@@ -33,7 +35,7 @@ class Composite(Explicit):
     def _expression(self, scores: Expression) -> Expression: ...
 
     def scores(self, vector: FloatArray) -> FloatArray:
-        return self.design.apply(vector[self.blocks.measure])
+        return self.map.apply(vector)
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         return self._transposed(self.weights * self._slopes(scores))
@@ -51,12 +53,15 @@ class Composite(Explicit):
     def expression(self, variables: Variables) -> Expression:
         return self._expression(variables.scores_of(self, self._in_cvxpy(variables), self.weights))
 
+    def lifted(self, view: View) -> "Composite":
+        (piece,), weights = self.map.pieces, np.tile(self.weights, view.number)
+        return replace(self, blocks=view.blocks, map=view.map(piece.design.matrix), weights=weights)
+
     def _strong_convexity(self, slopes: FloatArray) -> tuple[tuple[float, float], ...]:
         return ()
 
     def _in_cvxpy(self, variables: Variables) -> Expression:
-        require_matrix(self.design, "a penalty")
-        return self.design.matrix @ variables.measure
+        return self.map.expression(variables, "a penalty")
 
     def _transposed(self, slopes: FloatArray) -> FloatArray:
-        return self.blocks.join(self.design.transpose(slopes))
+        return self.map.transposed(slopes)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._model.blocks import Point, Variables
 from fuzzymeasure._model.parts import Smooth, Summand
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import Expression
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +10,19 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._coordinates.designs import Design, Directions, dense
-from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS, require_matrix
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._coordinates.designs import Directions
+from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.loss import first_column, gives
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import SCORE_ERROR, Part, Smooth, Summand, Tangent, of_kind
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.row_losses import RowLosses
+from fuzzymeasure._model.score_map import Curvature, ScoreMap
 from fuzzymeasure._model.units import unit_of
-from fuzzymeasure._types import EPSILON, Expression, FloatArray, IntArray
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._types import EPSILON, BoolArray, Expression, FloatArray, IntArray
 
 _LEAST_CURVATURE = 1e-3
 """A row with no curvature may gain some within one step, so it is given this share of the most."""
@@ -34,6 +37,9 @@ class DataFit(Smooth):
     """The loss on all the rows, or on some that stand for them."""
     farthest_scale: float = 1.0
     """The scale at which the narrowest column moves the scores as much as all of them do at 1."""
+    reach: Any = 0.0
+    """For each variable that is no measure: the value at which it moves a score as much as the
+    measures do at scales of 1. It is 0 for those that act on no score."""
 
     @property
     @abstractmethod
@@ -49,8 +55,8 @@ class DataFit(Smooth):
         return self.losses.is_quadratic
 
     @abstractmethod
-    def score_matrix(self) -> FloatArray:
-        """Return the slopes of the scores, in the unit of the loss and by the rows' weights."""
+    def score_matrix(self, columns: BoolArray) -> FloatArray:
+        """Return some slopes of the scores, in the unit of the loss and by the rows' weights."""
 
     @abstractmethod
     def falls_with_scale(self, point: Point) -> bool | None:
@@ -77,18 +83,18 @@ def without_expression(summands: Iterable[Summand[Part]]) -> tuple[str, str] | N
 
 @dataclass(frozen=True, eq=False)
 class LocalFit(DataFit):
-    """Σ weights·losses(design·measure + shift − offsets[levels]); without `levels`, no offset."""
+    """Σ weights·losses(map·vector + shift)."""
 
     blocks: Blocks
-    design: Design
+    map: ScoreMap
     losses: RowLosses
     weights: FloatArray
-    levels: IntArray | None = None
-    """Which offset acts on each row: 0, unless the classes are ordered."""
     shift: Any = 0.0
     """One number, or one per row: the user's own, and what the units took off the scores."""
     span: tuple[float, float] = (0.0, 1.0)
-    """Bounds on the entries of design·μ."""
+    """Bounds on what the measures add to a score, at scales of 1."""
+    sizes: FloatArray = field(default_factory=lambda: np.zeros(0))
+    """For each other variable, the most that it adds to a score at the value 1; or empty."""
     stretch: float = 1.0
     """How many of the loss's units a score is expected to be off, as at a large fixed scale."""
     as_given: IntArray | None = None
@@ -101,12 +107,22 @@ class LocalFit(DataFit):
 
     @property
     def entries(self) -> int:
-        return self.design.entries
+        return self.map.entries
+
+    @cached_property
+    def has_offset(self) -> bool:
+        return bool(self.sizes[: self.blocks.offset_count].any())
+
+    @cached_property
+    def reach(self) -> Any:
+        if not (acts := self.sizes > 0).any():
+            return 0.0
+        return acts * max(*map(abs, self.span), self.losses.unit) / (self.sizes + ~acts)
 
     @property
     def integral_range(self) -> tuple[float, float] | None:
         unit = self.blocks.units.offset
-        return None if self.levels is None else (self.span[0] / unit, self.span[1] / unit)
+        return (self.span[0] / unit, self.span[1] / unit) if self.has_offset else None
 
     @cached_property
     def lower_bound(self) -> float:
@@ -122,36 +138,32 @@ class LocalFit(DataFit):
         return self.size * float(weights.min() / weights.mean())
 
     def scores(self, vector: FloatArray) -> FloatArray:
-        integrals = self.design.apply(vector[self.blocks.measure])
-        if self.levels is None:
-            return integrals + self.shift
-        offsets = self.blocks.units.offset * vector[self.blocks.offsets]
-        return integrals + (self.shift - offsets[0 if offsets.size == 1 else self.levels])
+        return self.map.apply(vector) + self.shift
 
     def total(self, scores: FloatArray) -> float:
         return float(self.weights @ self.losses.values(scores))
 
     def transposed(self, slopes: FloatArray) -> FloatArray:
         """Turn the slopes of the rows' losses into slopes in the vector."""
-        weighted = self.weights * slopes
-        return np.concatenate([self.design.transpose(weighted), self._border @ weighted])
+        return self.map.transposed(self.weights * slopes)
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         return self.transposed(self.losses.slopes(scores))
 
     def gradient_at(self, scores: FloatArray, wanted: IntArray) -> FloatArray:
-        weighted = self.weights * self.losses.slopes(scores)
-        return np.append(self.design.transpose_at(weighted, wanted), self._border @ weighted)
+        return self.map.transposed(self.weights * self.losses.slopes(scores), wanted)
+
+    def curvature(self, scores: FloatArray) -> Curvature:
+        """Return the Hessian in the scores."""
+        return Curvature(self.weights * self.losses.curvatures(scores))
 
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
-        weights = self.weights * self.losses.curvatures(scores)
-        return self.design.gram(weights, self._border, directions)
+        return self.map.gram(self.curvature(scores), directions)
 
     def hessian_bound(self, scores: FloatArray) -> FloatArray:
         curvatures = self.losses.curvatures(scores)
         least = _LEAST_CURVATURE * (curvatures.max() or self.losses.size / self.losses.unit**2)
-        weights = self.weights * (curvatures + least)
-        return np.append(self.design.gram_row_sums(weights), self._border**2 @ weights)
+        return self.map.gram_bound(self.weights * (curvatures + least))
 
     def tangent(self, point: Point, subgradient: Subgradient | None = None) -> Tangent:
         lines = self.losses.lines(self.scores(point.vector), subgradient)
@@ -161,8 +173,8 @@ class LocalFit(DataFit):
         value, rounding = float(self.weights @ lines.values), float(self.weights @ errors)
         return Tangent(value, self.transposed(lines.slopes), rounding)
 
-    def score_matrix(self) -> FloatArray:
-        matrix = np.hstack([dense(self.design.matrix), self._border.T])
+    def score_matrix(self, columns: BoolArray) -> FloatArray:
+        matrix = self.map.columns(columns)
         unit = max(self.losses.unit, unit_of(self._range) / self.stretch)
         return np.sqrt(self.weights)[:, np.newaxis] * matrix / unit
 
@@ -200,7 +212,7 @@ class LocalFit(DataFit):
         return far < near or None
 
     def best_offsets(self) -> FloatArray | None:
-        if self.levels is None or self.blocks.offset_count > 1:
+        if not self.has_offset or self.blocks.offset_count > 1:
             return None
         best = self.losses.best_constant(self.weights, self.shift)
         return None if best is None else np.array([-best / self.blocks.units.offset])
@@ -218,8 +230,9 @@ class LocalFit(DataFit):
     def expression(self, variables: Variables) -> Expression:
         losses = self.losses
         unit = losses.unit * (self.stretch if losses.degree else 1.0)
-        is_tall = 2 * self.blocks.coordinates.size < min(self.row_count, MAX_DENSE_COEFFICIENTS)
-        if self.is_quadratic and is_tall and unit > _FINEST_FACTORED * self._range:
+        is_tall = 2 * self.blocks.size < min(self.row_count, MAX_DENSE_COEFFICIENTS)
+        is_dense = self.blocks.space.measure_count == 1
+        if self.is_quadratic and is_tall and is_dense and unit > _FINEST_FACTORED * self._range:
             return self._factored_squares(variables)
         errors = (self.score_expression(variables) + (self.shift - losses.origins)) / unit
         errors = variables.scores_of(self, errors, unit * self.weights)
@@ -227,23 +240,11 @@ class LocalFit(DataFit):
 
     def score_expression(self, variables: Variables) -> Expression:
         """Return the scores, without `shift`."""
-        require_matrix(self.design, f"the {self.losses.loss.name} loss")
-        scores = self.design.matrix @ variables.measure
-        if self.levels is None:
-            return scores
-        return scores - self.blocks.units.offset * variables.other(self.blocks.offsets)[self.levels]
+        return self.map.expression(variables, f"the {self.losses.loss.name} loss")
 
     @property
     def _range(self) -> float:
         return self.span[1] - self.span[0] or self.losses.unit
-
-    @cached_property
-    def _border(self) -> FloatArray:
-        """The slopes of the scores in the variables that are not the measure."""
-        border = np.zeros((self.blocks.size - self.blocks.coordinates.size, self.weights.size))
-        if self.levels is not None:
-            border[self.levels, np.arange(self.weights.size)] = -self.blocks.units.offset
-        return border
 
     def _change(self, point: Point, step: float) -> float:
         """Return by how much the value moves if each score takes this step, the worse way."""
@@ -254,15 +255,18 @@ class LocalFit(DataFit):
     def _largest_score(self, point: Point) -> float:
         """Return the size of the numbers that are added up to a score."""
         units = self.blocks.units
-        integral = point.scale * (max(map(abs, self.span)) + abs(units.centre * units.scale))
-        offset = units.offset * np.abs(point.offsets).max(initial=0.0)
-        return float(integral + offset + np.abs(self.shift).max())
+        centre = np.max(units.centre * np.abs(units.scale))
+        integral = point.scale * (max(map(abs, self.span)) + abs(centre))
+        others = self.sizes * np.abs(point.vector[self.blocks.others][: self.sizes.size])
+        return float(integral + others.max(initial=0.0) + np.abs(self.shift).max())
 
     def _factored_squares(self, variables: Variables) -> Expression:
         """Write the squares through a factor of the Gram matrix, whose size ignores the rows."""
-        variables.reads_others |= self.levels is not None
-        border = np.vstack([self._border, self.shift - self.losses.targets])
-        gram = self.design.gram(self.weights, border) / self.size
+        variables.reads_others |= bool(self.sizes.any())
+        errors = self.shift - self.losses.targets
+        gram = np.pad(self.map.gram(Curvature(self.weights)), (0, 1))
+        gram[-1] = gram[:, -1] = np.append(self.transposed(errors), self.weights @ errors**2)
+        gram /= self.size
         lengths = np.sqrt(np.diag(gram)) + (np.diag(gram) == 0)
         upper, pivots, rank, _ = dpstrf(gram / np.outer(lengths, lengths))
         factor = np.triu(upper)[: max(rank, 1), np.argsort(pivots)] * lengths

@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
-from fuzzymeasure._model.blocks import Blocks, Point
+from fuzzymeasure._coordinates.space import Space
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Callbacks
 from fuzzymeasure._model.convex_constraint import ConvexConstraint
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.linear_system import LinearSystem
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Part, Smooth, Summand, of_kind
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.regularisers import Lasso, Regulariser, Ridge
 from fuzzymeasure._types import BoolArray, FloatArray
@@ -39,10 +41,11 @@ class Model:
     linear: LinearSystem
     convex: Mapping[Hashable, ConvexConstraint] = field(default_factory=dict)
     free_scale: bool = False
-    """Whether the measure's block is γ·μ with a free γ. `linear` still speaks of μ."""
+    """Whether some measure's entries are γ·μ with a free γ. The space says which."""
     threshold_bounds: tuple[float, float] | None = None
     """Bounds on each offset divided by the scale."""
     monotone: bool = True
+    """Whether some measure is monotone. The space says which."""
     normalized: bool = True
     """False for a projection onto the monotone cone: any total, which `linear` speaks of too."""
     objective_unit: float = 1.0
@@ -57,8 +60,44 @@ class Model:
         return self.blocks.coordinates
 
     @property
+    def space(self) -> Space:
+        return self.blocks.space
+
+    @property
     def free_total(self) -> bool:
         return self.free_scale or not self.normalized
+
+    @cached_property
+    def free(self) -> BoolArray:
+        """Which measures have a free total."""
+        return self.space.free & self.free_total
+
+    @cached_property
+    def nonmonotone(self) -> BoolArray:
+        """Which measures need not be monotone."""
+        return ~(self.space.monotone & self.monotone)
+
+    @cached_property
+    def limits_scales(self) -> bool:
+        """Whether a linear constraint may hold at some of the free scales, and not at others."""
+        return self.free_scale and bool((self.linear.per < 0).any())
+
+    @cached_property
+    def is_cone(self) -> bool:
+        """Whether a multiple of a point meets the bounds and linear constraints that it meets."""
+        ends = np.ravel(self.blocks.unknown_bounds)
+        bounded = ends[np.isfinite(ends)].any() and self.reach.any()
+        return self.free_scale and bool(self.free.all()) and not (self.limits_scales or bounded)
+
+    @cached_property
+    def reach(self) -> FloatArray:
+        """For the coefficients and the unknowns, the greatest `reach` in any fit; else 0."""
+        blocks, reach = self.blocks, np.zeros(self.blocks.size)
+        if blocks.offsets.stop < blocks.size:
+            for fit in self.fits:
+                reach[blocks.others] = np.maximum(reach[blocks.others], fit.reach)
+            reach[blocks.offsets] = 0.0
+        return reach
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -113,11 +152,13 @@ class Model:
     @cached_property
     def may_be_unbounded(self) -> bool:
         """Whether a solver that calls it unbounded can be right."""
-        open_measure = self.free_total or not self.monotone
+        open_measures = self.free | self.nonmonotone
+        open_measure = open_measures.any()
         open_below, open_above = self.blocks.join(
-            np.full((2, 1), open_measure),
+            np.ones((2, 1)) * self.space.spread(open_measures),
             self.threshold_bounds is None,
             np.isinf(self.blocks.unknown_bounds) if open_measure else ~self.unknowns_are_bounded,
+            True,
         )
         slopes = sum(weight * part.slopes for weight, part, _ in of_kind(self.summands, Linear))
         if np.any(slopes * np.where(slopes > 0, open_below, open_above)):
@@ -127,8 +168,20 @@ class Model:
         return bool(is_open) and any(part.lower_bound == -math.inf for part in others)
 
     def point(self, vector: FloatArray) -> Point:
-        scale = float(self.blocks.total @ vector) if self.free_scale else 1.0
-        return Point(self.blocks, vector, scale)
+        scales = self.space.scales(vector[self.blocks.measure]) if self.free_scale else 1.0
+        return Point(self.blocks, vector, scales)
+
+    def scales_at(self, scale: Any) -> Any:
+        """Return the scales of the measures, if each free one has this."""
+        if self.space.measure_count == 1:
+            return scale if self.free_scale else 1.0
+        return np.where(self.free, scale, 1.0)
+
+    def pinned(self) -> "Model":
+        """Return the model with each scale at 1, and without the constraints that limit those."""
+        kept = np.flatnonzero(self.linear.per >= 0)
+        linear = self.linear.take(kept) if self.limits_scales else self.linear
+        return replace(self, free_scale=False, linear=linear)
 
     def bounded_offsets(self, offsets: FloatArray, scale: float) -> FloatArray:
         """Return the nearest offsets whose thresholds lie within their bounds."""
@@ -153,9 +206,9 @@ class Model:
         return math.inf if math.isnan(sum(missed)) else max(missed)
 
     def linear_violation(self, point: Point, *, relative: bool = True) -> float:
-        if not len(self.linear) or not point.scale:
+        if not len(self.linear):
             return 0.0
-        shortfall = np.abs(self.linear.shortfall(point.normalized, point.unknowns))
+        shortfall = np.abs(self.linear.shortfall(point))
         return float((shortfall * (1.0 if relative else self.linear.units)).max())
 
     def plus(self, part: Part, name: str) -> "Model":
@@ -177,7 +230,7 @@ class Model:
 
     def _weights_of(self, kind: type[Regulariser]) -> FloatArray:
         each = (weight * part.weights for weight, part, _ in of_kind(self.summands, kind))
-        return sum(each, np.zeros(self.coordinates.size))
+        return sum(each, np.zeros(self.space.size))
 
 
 def cached_per_model(function: Callable[[Model], T]) -> Callable[[Model], T]:

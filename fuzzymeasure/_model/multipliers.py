@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fuzzymeasure._coordinates.base import Edges
+from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._types import FloatArray
 
 

@@ -14,8 +14,11 @@ from collections.abc import Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fuzzymeasure._coordinates.designs import Directions
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.multipliers import Subgradient
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import View
 from fuzzymeasure._types import EPSILON, Expression, FloatArray, IntArray
 
 SCORE_ERROR = 1e-5
@@ -77,6 +80,10 @@ class Part:
 
     def perspective(self, variables: Variables) -> Expression:
         """For a part that speaks of the normalised measure: return γ times its value there."""
+        raise NotImplementedError
+
+    def lifted(self, view: View) -> "Part":
+        """For a part that is bound to `view.own`: return its sum over the view's measures."""
         raise NotImplementedError
 
     def rounding(self, point: Point) -> float:

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._coordinates.designs import Directions, dense
+from fuzzymeasure._coordinates.direct_sum import repeated
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._errors import SizeLimitError
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.parts import SCORE_ERROR, Smooth
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import View
 from fuzzymeasure._types import Expression, FloatArray
 
 
@@ -45,6 +50,10 @@ class Linear(Smooth):
 
     def perspective(self, variables: Variables) -> Expression:
         return variables.linear(self.slopes) + self.constant * variables.scale
+
+    def lifted(self, view: View) -> "Linear":
+        slopes = view.map(self.slopes[np.newaxis]).transposed(np.ones(view.number))
+        return Linear(view.blocks, slopes, view.number * self.constant)
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         return self.slopes
@@ -91,6 +100,17 @@ class Quadratic(Smooth):
         offset = variables.vector[: self.centre.size] - self.centre * variables.scale
         factor = np.linalg.cholesky(dense(self.form)).T
         return cp.quad_over_lin(factor @ offset, variables.scale) + self.constant * variables.scale
+
+    def lifted(self, view: View) -> "Quadratic":
+        own = view.map(sparse.eye_array(self.centre.size)).matrix[:, view.blocks.measure]
+        if view.number == 1 and own.nnz > MAX_DENSE_COEFFICIENTS:
+            raise SizeLimitError(
+                f"Variance and Distance of a mean take at most {MAX_DENSE_COEFFICIENTS:,} "
+                "coefficients in all members. State them for each member instead."
+            )
+        form = sparse.csr_array(own.T @ repeated(self.form, view.number) @ own)
+        centre = np.tile(self.centre, view.number) @ (own != 0)
+        return Quadratic(view.blocks, form, centre, view.number * self.constant)
 
     def gradient(self, scores: FloatArray) -> FloatArray:
         return self._padded(2 * (self.form @ scores))

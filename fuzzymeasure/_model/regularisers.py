@@ -3,15 +3,17 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._coordinates.designs import Directions
-from fuzzymeasure._model.blocks import Point, Variables
+from fuzzymeasure._coordinates.designs import Directions, MobiusOfValues
 from fuzzymeasure._model.composite import Composite
 from fuzzymeasure._model.parts import SCORE_ERROR, Smooth
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.score_map import Curvature
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import View
 from fuzzymeasure._types import Expression, FloatArray, IntArray
 
 _AS_GOOD_AS_ZERO = 1e-6
@@ -19,7 +21,7 @@ _AS_GOOD_AS_ZERO = 1e-6
 
 
 class Regulariser(Composite):
-    """Its design gives the Möbius coefficients, and it grows with the scale."""
+    """Its scores are Möbius coefficients, or differences of them, and grow with the scales."""
 
     lower_bound = 0.0
 
@@ -28,20 +30,22 @@ class Regulariser(Composite):
         return float(self.weights.max())
 
 
-class Ridge(Regulariser, Smooth):
-    """Σ weights·m(T)²."""
+class Squares(Regulariser, Smooth):
+    """Σ weights·scores²."""
 
     is_quadratic = True
 
     def total(self, scores: FloatArray) -> float:
         return float(self.weights @ scores**2)
 
+    def curvature(self, scores: FloatArray) -> Curvature:
+        return Curvature(2 * self.weights)
+
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
-        border = np.zeros((self.blocks.size - scores.size, scores.size))
-        return self.design.gram(2 * self.weights, border, directions)
+        return self.map.gram(self.curvature(scores), directions)
 
     def hessian_bound(self, scores: FloatArray) -> FloatArray:
-        return self.blocks.join(self.design.gram_row_sums(2 * self.weights))
+        return self.map.gram_bound(2 * self.weights)
 
     def sensitivity(self, point: Point) -> float:
         sizes = np.abs(self.scores(point.vector))
@@ -53,14 +57,21 @@ class Ridge(Regulariser, Smooth):
     def _conjugate(self, slopes: FloatArray) -> tuple[FloatArray, FloatArray]:
         return slopes, slopes**2 / 4
 
+    def _expression(self, scores: Expression) -> Expression:
+        return self.weights @ cp.square(scores)
+
+
+class Ridge(Squares):
+    """The squares of the coefficients of a model's one measure, which some methods treat apart."""
+
+    def lifted(self, view: View) -> Composite:
+        return Squares(self.blocks, self.map, self.weights).lifted(view)
+
     def _strong_convexity(self, slopes: FloatArray) -> tuple[tuple[float, float], ...]:
         """It lies above its tangent at m̂ by Σ w·(m − m̂)², which is at least (γ − γ̂)² / Σ 1/w."""
         if not self.weights.all():
             return ()
         return ((1 / float(np.sum(1 / self.weights)), float(slopes.sum()) / 2),)
-
-    def _expression(self, scores: Expression) -> Expression:
-        return self.weights @ cp.square(scores)
 
 
 class Norms(Regulariser):
@@ -81,14 +92,21 @@ class Norms(Regulariser):
         return scores / np.maximum(self._norms(scores), np.finfo(np.float64).tiny)
 
 
-class Lasso(Norms):
-    """Σ weights·|m(T)|."""
+class Absolutes(Norms):
+    """Σ weights·|scores|."""
 
     def _norms(self, scores: FloatArray) -> FloatArray:
         return np.abs(scores)
 
     def _expression(self, scores: Expression) -> Expression:
         return 2 * self.weights @ cp.pos(scores) - self.weights @ scores
+
+
+class Lasso(Absolutes):
+    """The sizes of the coefficients of a model's one measure, which some methods treat apart."""
+
+    def lifted(self, view: View) -> Composite:
+        return Absolutes(self.blocks, self.map, self.weights).lifted(view)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +116,21 @@ class GroupLasso(Norms):
     Its scores are the groups' coefficients, end to end, and `weights` has an entry for each.
     """
 
-    groups: list[IntArray]
+    members: IntArray
+    """Which row of the map each score is."""
+    lengths: IntArray
+    """Of the groups."""
+    width: int
+    """How many rows the map has."""
 
     def scores(self, vector: FloatArray) -> FloatArray:
-        return super().scores(vector)[self._members]
+        return super().scores(vector)[self.members]
+
+    def lifted(self, view: View) -> Composite:
+        members = np.add.outer(self.width * np.arange(view.number), self.members).ravel()
+        whole, lengths = super().lifted(view), np.tile(self.lengths, view.number)
+        width = view.number * self.width
+        return GroupLasso(view.blocks, whole.map, whole.weights, members, lengths, width)
 
     def sparsified(self, vector: FloatArray) -> FloatArray:
         """Return the vector with 0 in the groups that are as good as 0; itself if none is."""
@@ -109,29 +138,35 @@ class GroupLasso(Norms):
         small = self._norms(self.scores(vector)) <= _AS_GOOD_AS_ZERO * np.abs(coefficients).max()
         if not small.any():
             return vector
-        coefficients[self._members[small]] = 0.0
-        measure = self.blocks.coordinates.from_coefficients(coefficients)
-        return np.append(measure, vector[self.blocks.others])
+        blocks, vector = self.blocks, vector.copy()
+        if isinstance(self.map.pieces[0].design, MobiusOfValues):
+            coefficients[self.members[small]] = 0.0
+            vector[blocks.measure] = blocks.coordinates.from_coefficients(coefficients)
+        else:  # a coefficient that is a sum of several entries stays as it is
+            rows = self.map.extended[self.members[small]]
+            alone = rows[np.flatnonzero(np.diff(rows.indptr) == 1)].indices
+            vector[alone[alone < blocks.size]] = 0.0
+        return vector
 
     @cached_property
-    def _members(self) -> IntArray:
-        return np.concatenate(self.groups)
-
-    @cached_property
-    def _ends(self) -> IntArray:
-        return np.cumsum([0, *map(len, self.groups)])
+    def _starts(self) -> IntArray:
+        return np.cumsum(self.lengths) - self.lengths
 
     def _norms(self, scores: FloatArray) -> FloatArray:
         """Return for each score the norm of its group."""
-        return np.repeat(np.hypot.reduceat(np.abs(scores), self._ends[:-1]), np.diff(self._ends))
+        return np.repeat(np.hypot.reduceat(np.abs(scores), self._starts), self.lengths)
 
     def _in_cvxpy(self, variables: Variables) -> Expression:
-        return variables.plain(super()._in_cvxpy(variables))[self._members]
+        return variables.plain(super()._in_cvxpy(variables))[self.members]
 
     def _expression(self, scores: Expression) -> Expression:
-        norms = [cp.norm2(scores[start:stop]) for start, stop in pairwise(self._ends)]
-        return self.size * cp.sum(cp.hstack(norms))
+        norms = []
+        for length in np.unique(self.lengths).tolist():
+            places = np.add.outer(self._starts[self.lengths == length], np.arange(length))
+            groups = cp.reshape(scores[places.ravel()], places.shape, order="C")
+            norms.append(cp.sum(cp.norm(groups, 2, axis=1)))
+        return self.size * sum(norms)
 
     def _transposed(self, slopes: FloatArray) -> FloatArray:
-        summed = np.bincount(self._members, slopes, self.blocks.coordinates.size)
+        summed = np.bincount(self.members, slopes, self.width)
         return super()._transposed(summed.astype(np.float64))

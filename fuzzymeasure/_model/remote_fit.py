@@ -11,14 +11,16 @@ import numpy as np
 from fuzzymeasure._coordinates.designs import Directions
 from fuzzymeasure._inputs.partitions import reduced
 from fuzzymeasure._inputs.tables import Table
-from fuzzymeasure._model.blocks import Point
+from fuzzymeasure._model.blocks import Reference
 from fuzzymeasure._model.closed_forms import is_known, on_rows
 from fuzzymeasure._model.fit import DataFit, LocalFit
 from fuzzymeasure._model.loss import first_column
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Tangent
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.risk import RiskData
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._model.scores import Rows, ScoreData
+from fuzzymeasure._types import BoolArray, FloatArray
 
 _REMEMBERED = 8
 """So many values and gradients are kept, since a line search and the check ask for them again."""
@@ -109,9 +111,11 @@ class RemoteFit(DataFit):
         mean_square = float(self._asked(lambda fit: fit.squared_errors(point)))
         return RemoteFit(self._like.for_errors(mean_square), self._rows)
 
-    def score_matrix(self) -> FloatArray:
+    def score_matrix(self, columns: BoolArray) -> FloatArray:
         """Return a triangle with the same singular values and directions."""
-        return self._asked(lambda fit: _triangles_joined(fit.score_matrix()), _triangles_joined)
+        return self._asked(
+            lambda fit: _triangles_joined(fit.score_matrix(columns)), _triangles_joined
+        )
 
     def falls_with_scale(self, point: Point) -> bool | None:
         if not self.losses.loss.labels:
@@ -160,10 +164,8 @@ def _answer(ask: Callable[[LocalFit], Any], like: LocalFit, whole: RemoteRows, b
         first_column(targets)[:] = np.where(first_column(targets) > whole.between_labels, 1, -1)
     losses, blocks = like.losses.on(targets), like.blocks
     rows, levels = block.table.aligned(blocks.coordinates.criteria), np.zeros(len(targets), int)
-    data = RiskData(losses.loss, [rows], targets, weights, levels, True, block.shifts)
-    sides, own_levels, shift = data.placed(blocks)
-    design = blocks.coordinates.design(*sides)
-    return ask(LocalFit(blocks, design, losses, weights, own_levels, shift, like.span))
+    placed = ScoreData([Rows(Reference(), rows)], (), block.shifts, levels).placed(blocks)
+    return ask(LocalFit(blocks, placed.map, losses, weights, placed.shift, like.span, placed.sizes))
 
 
 def _along_offset(offset: float, fit: LocalFit) -> FloatArray:
@@ -177,7 +179,7 @@ def _lower_bound(fit: LocalFit) -> float:
     """A loss of the user's is searched for its least values, from about where they are."""
     losses = fit.losses
     if not is_known(losses.loss):
-        best = RiskData(losses.loss, [], losses.targets, fit.weights, None).best_scores()
+        best = RiskData(losses.loss, ScoreData([]), losses.targets, fit.weights).best_scores()
         origins = fit.shift + 0 * fit.weights if best is None else best
         fit = replace(fit, losses=on_rows(losses.loss, losses.targets, losses.unit, origins))
     return fit.lower_bound

@@ -1,11 +1,12 @@
 """A loss on rows of data as a part, in a model's units."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from fuzzymeasure._model.blocks import Blocks, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.closed_forms import is_known, on_rows
 from fuzzymeasure._model.fit import LocalFit
@@ -13,62 +14,53 @@ from fuzzymeasure._model.loss import Loss, first_column, stated
 from fuzzymeasure._model.loss_check import require_sound
 from fuzzymeasure._model.loss_shape import LEVEL, best_scores, is_least_at_target
 from fuzzymeasure._model.row_losses import RowLosses
+from fuzzymeasure._model.scores import ScoreData
 from fuzzymeasure._model.units import Extent, unit_of
+from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import Expression, FloatArray, IntArray
 
 
 class RiskData(NamedTuple):
-    """Rows with their targets and weights. Of two `sides`, a score is the first less the other."""
+    """Scores with their targets and weights."""
 
     loss: Loss
-    sides: list[FloatArray]
+    scores: ScoreData
     targets: FloatArray
     weights: FloatArray
-    levels: IntArray | None
-    """Which offset acts on each row, if the model has any."""
     row_wise: bool = True
     """False if the loss may hold data by position, and so can be called on all the rows only."""
-    shifts: Any = 0.0
-    """What the user adds to each row's score."""
     as_given: IntArray | None = None
     """As for `LocalFit`."""
 
-    def extent(self) -> Extent:
-        best = self.best_scores()
-        return Extent(_ends(self.sides), None if best is None else _ends([best - self.shifts]))
+    def extents(self) -> list[tuple[Hashable, Extent]]:
+        """Return where the data lie for each variable, and for each unknown by its name."""
+        best, found = self.best_scores(), list[tuple[Hashable, Extent]]()
+        targets = None if best is None else _ends(best - self.scores.shift)
+        for reference, values, factor, _ in self.scores.terms:
+            size = np.abs(factor).max()
+            low, high = size * values.min(axis=0), size * values.max(axis=0)
+            found.append((reference.variable, Extent((low, high), targets)))
+        unknowns = self.scores.unknowns
+        return found + [(name, Extent(_ends(np.asarray(f)), targets)) for name, f in unknowns]
 
     def part(self, blocks: Blocks) -> LocalFit | Call:
         """Return the risk. Unless the loss is known by its values, only CVXPY can take it."""
-        sides, levels, shift = self.placed(blocks)
-        low, high = _ends(sides)
-        if len(sides) > 1:
-            low, high = low - high, high - low
+        score_map, shift, (low, high), sizes = self.scores.placed(blocks)
+        spread = high - low or sizes.max(initial=0.0)
         if by_values := self.loss._is_plain(self.targets) and self.row_wise:
-            typical = shift + (low + high) / 2 if levels is None else shift
-            losses = self._losses(typical, high - low, has_offset=levels is not None)
+            typical = shift if sizes.any() else shift + (low + high) / 2
+            losses = self._losses(typical, spread, has_offset=bool(sizes.any()))
             if not is_known(self.loss):
                 require_sound(losses)
         else:
-            losses = RowLosses(self.loss, self.targets, unit_of(high - low))
+            losses = RowLosses(self.loss, self.targets, unit_of(spread))
         fit = LocalFit(
-            *(blocks, blocks.coordinates.design(*sides), losses, self.weights, levels, shift),
-            span=(low, high),
+            *(blocks, score_map, losses, self.weights, shift, (low, high), sizes),
             stretch=unit_of(max((high - low) / losses.unit, 1.0)),
             as_given=self.as_given,
-            farthest_scale=unit_of(max((high - low) / _narrowest(sides), 1.0)),
+            farthest_scale=unit_of(max((high - low) / self._narrowest(blocks), 1.0)),
         )
         return fit if by_values else _as_call(fit)
-
-    def placed(self, blocks: Blocks) -> tuple[list[FloatArray], IntArray | None, Any]:
-        """Return the rows in a model's units, the offsets that act on them, and their shift."""
-        sides, units = self.sides, blocks.units
-        if (units.scale, units.centre) != (1, 0):
-            sides = [(rows - units.centre) * units.scale for rows in sides]
-        if len(sides) > 1:
-            return sides, self.levels, self.shifts
-        if blocks.offset_count:
-            return sides, self.levels, units.base + self.shifts
-        return sides, None, units.scale * units.centre + self.shifts
 
     def best_scores(self) -> FloatArray | None:
         """Return about where each row's loss is least, or None if nowhere."""
@@ -82,22 +74,27 @@ class RiskData(NamedTuple):
 
     def _losses(self, typical: Any, spread: float, *, has_offset: bool) -> RowLosses:
         """Return the loss in the unit of its likely errors, if the scores are about `typical`."""
-        loss, targets, weights = self.loss, self.targets, self.weights
+        loss, targets, weights, shift = self.loss, self.targets, self.weights, self.scores.shift
         if (best := self.best_scores()) is None:  # as for labels, whose margins have no unit
             return on_rows(loss, targets, 1.0, None if is_known(loss) else typical + 0 * weights)
-        errors = best - (self.shifts + weights @ (best - self.shifts) if has_offset else typical)
+        errors = best - (shift + weights @ (best - shift) if has_offset else typical)
         unit = max(spread, float(linalg.norm(np.sqrt(weights) * errors))) or 1.0
         return on_rows(loss, targets, unit_of(unit) if is_known(loss) else unit, best)
 
+    def _narrowest(self, blocks: Blocks) -> float:
+        """Return the least range of a criterion that varies by more than rounding, in scores."""
+        least = np.inf
+        for reference, values, factor, _ in self.scores.terms:
+            if blocks.place(reference.variable).first is not None:
+                low, high = values.min(axis=0), values.max(axis=0)
+                ranges = (high - low) * np.abs(factor).max() * blocks.unit(reference).max()
+                varies = (high - low > LEVEL * np.abs(high)) & (ranges > 0)
+                least = ranges.min(initial=least, where=varies)
+        return float(least)
 
-def _ends(arrays: list[FloatArray]) -> tuple[float, float]:
-    return float(min(array.min() for array in arrays)), float(max(array.max() for array in arrays))
 
-
-def _narrowest(sides: list[FloatArray]) -> float:
-    """Return the least range of a column that varies by more than rounding."""
-    low, high = (end([end(rows, axis=0) for rows in sides], axis=0) for end in (np.min, np.max))
-    return float((high - low).min(initial=np.inf, where=high - low > LEVEL * np.abs(high)))
+def _ends(array: FloatArray) -> tuple[float, float]:
+    return float(array.min()), float(array.max())
 
 
 def _as_call(fit: LocalFit) -> Call:

@@ -9,10 +9,12 @@ from scipy.special import entr, logit
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._coordinates.designs import Directions
-from fuzzymeasure._model.blocks import Blocks, Point, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.composite import Composite
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Explicit, Smooth, Tangent
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import EPSILON, Expression, FloatArray
 
 
@@ -45,7 +47,8 @@ class Spacing(Smooth):
 
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
         before = self.blocks.coordinates.size if directions is None else directions.matrix.shape[1]
-        return np.pad(self._own_hessian(scores), (before, self.blocks.unknown_count))
+        after = self.blocks.size - self.blocks.offsets.stop
+        return np.pad(self._own_hessian(scores), (before, after))
 
     def hessian_bound(self, scores: FloatArray) -> FloatArray:
         return self.blocks.join(offsets=np.abs(self._own_hessian(scores)).sum(axis=1))

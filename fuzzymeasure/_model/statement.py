@@ -25,14 +25,16 @@ def statement_system(
     operands: Sequence[tuple[float, FloatArray]],
     numbers: Sequence[float],
     *,
-    normalized: bool,
+    total: FloatArray | None,
 ) -> LinearSystem:
     """Return the constraints that keep a quantity between two ends.
 
     Its slopes are no guide to its unit, since they may cancel and leave only rounding. So
     `operands` has the weight of each summand, with any scores that it integrates, and `numbers` has
-    the statement's constants.
+    the statement's constants. `total` has slopes whose product with the measures is 1, unless the
+    statement speaks of scales.
     """
+    normalized = total is not None
     scores = np.concatenate([np.empty(0), *(own for _, own in operands)])
     largest, spread = np.abs(scores).max(initial=0.0), np.ptp(scores) if scores.size else 0.0
     # Under a total of 1, adding a number to all the scores changes nothing.
@@ -49,8 +51,8 @@ def statement_system(
     factors = np.array([1.0, -1.0])[sides] / unit
     slopes, bounds = np.outer(factors, quantity.slopes), np.array(ends)[sides] - quantity.constant
     matrix, bounds = slopes[:, blocks.measure], factors * bounds
-    if normalized:
-        matrix, bounds = matrix - np.outer(bounds, blocks.coordinates.total), 0 * bounds
+    if total is not None:
+        matrix, bounds = matrix - np.outer(bounds, total), 0 * bounds
     # What is left where two sides cancel, a solver would take for a statement.
     matrix[np.abs(matrix) <= _CANCELLED * size(largest) / unit] = 0.0
     matrix[np.abs(matrix).max(axis=1) <= rounding / unit] = 0.0
@@ -62,6 +64,7 @@ def statement_system(
         units=np.full(bounds.size, unit),
         tolerances=np.full(bounds.size, rounding / unit),
         owners=np.zeros(bounds.size, dtype=np.int64),
+        per=np.full(bounds.size, 0 if normalized else -1),
     )
 
 

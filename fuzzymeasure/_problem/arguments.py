@@ -4,11 +4,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.arguments import finite_number, positive_number
+from fuzzymeasure._inputs.arguments import finite_number, flag
 from fuzzymeasure._inputs.criteria import is_numbered, list_names, read_criteria
 from fuzzymeasure._terms.functions import require_distinct_functions
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._terms.term import Atom, Constraint, Term
+from fuzzymeasure._terms.variables import Declared, read_order, read_scale
 from fuzzymeasure._types import Name
 
 Constraints = Mapping[Any, Constraint] | Iterable[Constraint] | Constraint
@@ -76,14 +77,45 @@ def choose_criteria(given: Any, shown: list[tuple[Name, ...]]) -> tuple[Name, ..
     return (named or shown)[0]
 
 
-def read_scale(scale: Any, atoms: list[Atom]) -> float | None:
-    if scale is None:
-        return None if any(isinstance(a, Risk) and a._frees_scale for a in atoms) else 1.0
-    if isinstance(scale, str):
-        if scale != "free":
-            raise InputError(f'scale must be a positive number, "free" or None; got {scale!r}.')
-        return None
-    return positive_number("scale", scale)
+def variables_of(criteria: Any, stated: list[Any]) -> tuple[Any, tuple[Any, ...]]:
+    """Return the criteria unless variables stand in their place, and each variable once."""
+    given = criteria if isinstance(criteria, list | tuple) else [criteria]
+    declared = [each for each in given if isinstance(each, Declared)]
+    named = (reference.variable for each in stated for reference in each._references())
+    variables = tuple(dict.fromkeys([*declared, *(each for each in named if each is not None)]))
+    return None if declared and len(declared) == len(given) else criteria, variables
+
+
+def read_measure(
+    given: dict[str, Any], variables: tuple[Any, ...], atoms: list[Atom]
+) -> dict[str, Any]:
+    """Return the arguments that describe a problem's measure, which its variables may settle."""
+    read: dict[str, Any] = {"monotone": flag("monotone", given["monotone"])}
+    read["k_additive"], read["interactions"] = read_order(
+        given["k_additive"], given["interactions"]
+    )
+    frees = any(isinstance(atom, Risk) and atom._frees_scale for atom in atoms)
+    read["scale"] = read_scale(
+        given["scale"] if given["scale"] is not None else "free" if frees else 1
+    )
+    if not (measures := [variable for variable in variables if variable._is_measure]):
+        shown = shown_criteria(atoms)
+        is_linear = variables and given["criteria"] is None and not shown
+        return read | {"criteria": () if is_linear else choose_criteria(given["criteria"], shown)}
+    read["criteria"] = None if given["criteria"] is None else read_criteria(given["criteria"])
+    each = [{name: getattr(own, f"_{name}") for name in read} for own in measures]
+    for variable, own in zip(measures, each, strict=True):
+        own["scale"] = read_scale(own["scale"])
+        for name, value in given.items():
+            if value is not None and value is not True and read[name] != own[name]:
+                raise InputError(
+                    f"{name} is given to the problem, but its measure {variable!r} has another. "
+                    "Give it to the MeasureVariable alone."
+                )
+    if len(each) == 1:
+        return each[0]
+    scale = None if any(own["scale"] is None for own in each) else 1.0
+    return dict.fromkeys(read) | {"criteria": (), "scale": scale, "monotone": True}
 
 
 def read_bounds(bounds: Any) -> tuple[float, float] | None:

@@ -7,13 +7,16 @@ from typing import Any
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError, UnsupportedError
-from fuzzymeasure._model.blocks import Blocks, Variables
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call, Callbacks
 from fuzzymeasure._model.convex_constraint import ConvexConstraint
 from fuzzymeasure._model.fit import without_expression
 from fuzzymeasure._model.parts import Part, Smooth, Summand, of_kind, size_of, times
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import View
+from fuzzymeasure._terms.callbacks import CustomTerm
 from fuzzymeasure._terms.quantities import LinearSum, Quantity
-from fuzzymeasure._terms.term import One, StandardForm, Weighted
+from fuzzymeasure._terms.term import MeasureTerm, One, StandardForm, Weighted
 from fuzzymeasure._types import Expression
 
 _SMALL_BOUND = 1e-2
@@ -61,28 +64,48 @@ def parts_of(atoms: Weighted, blocks: Blocks) -> tuple[list[Summand[Part]], list
 def convex_constraint(
     form: StandardForm, blocks: Blocks, name: str, *, per_scale: bool
 ) -> ConvexConstraint | Call:
-    """Return a bound on a sum of atoms: for any solver, or else for CVXPY.
+    """Return a bound on a sum of atoms: for any solver, or else for CVXPY, and for each member.
 
     With `per_scale`, the atoms speak of the measure divided by its free total.
     """
-    summands, terms = parts_of(form.atoms, blocks)
-    smooth = of_kind(summands, Smooth)
-    if len(smooth) == len(summands) and form.low == -math.inf and not (terms or per_scale):
-        unit = max(abs(form.high), _SMALL_BOUND * size_of(smooth)) or 1.0
-        return ConvexConstraint(times(1 / unit, smooth), form.high / unit, unit)
+    alone = [
+        (w, atom, atom._view(blocks)) for w, atom in form.atoms if isinstance(atom, MeasureTerm)
+    ]
+    called = [(w, atom) for w, atom in form.atoms if isinstance(atom, CustomTerm)]
+    views = [view for *_, view in alone] + [v for _, atom in called for v in atom._views(blocks)]
+    number = max((view.number for view in views), default=1)
+    if number == 1 and not per_scale:
+        summands, terms = parts_of(form.atoms, blocks)
+        smooth = of_kind(summands, Smooth)
+        if len(smooth) == len(summands) and form.low == -math.inf and not terms:
+            unit = max(abs(form.high), _SMALL_BOUND * size_of(smooth)) or 1.0
+            return ConvexConstraint(times(1 / unit, smooth), form.high / unit, unit)
+    # The terms of one measure are stated on each member alone, and the others on the whole.
+    others = [(w, atom) for w, atom in form.atoms if not isinstance(atom, MeasureTerm | CustomTerm)]
+    summands, terms = parts_of(others, blocks)
     if lacking := without_expression(summands):
         raise UnsupportedError(
             f"Only CVXPY can take {name}, but {lacking[0]}. {lacking[1]} Or bound that risk alone."
         )
+    own: list[tuple[float, Part, View]] = []
+    for weight, atom, view in alone:
+        with blaming(f"In {atom!r}"):
+            own.append((weight * (atom._curvature or 1), atom._bind_alone(view.own), view))
 
     def in_cvxpy(variables: Variables) -> list[Expression]:
-        total, scale = cp.Constant(0.0), variables.scale if per_scale else 1
-        for weight, part, _ in summands:
-            total += weight * (part.perspective if per_scale else part.expression)(variables)
-        total += sum(term.weight * term.function(variables) for term in terms)
-        constraints = [total <= form.high * scale]
-        if form.low > -math.inf:
-            constraints.append(total >= form.low * scale)
+        shared = sum((w * part.expression(variables) for w, part, _ in summands), cp.Constant(0.0))
+        shared += sum(term.weight * term.function(variables) for term in terms)
+        each = [(weight, atom._expressions(variables)) for weight, atom in called]
+        constraints = []
+        for member in range(number):
+            total, scale = shared + sum(w * given[member % len(given)] for w, given in each), 1
+            for weight, part, view in own:
+                one = view.variables(variables, member)
+                total += weight * (part.perspective if per_scale else part.expression)(one)
+                scale = one.scale if per_scale else 1
+            constraints.append(total <= form.high * scale)
+            if form.low > -math.inf:
+                constraints.append(total >= form.low * scale)
         if not all(constraint.is_dcp() for constraint in constraints):
             raise InputError(
                 f"The term in {name} is not convex by CVXPY's rules (DCP). Write it as "

@@ -9,9 +9,9 @@ import numpy as np
 
 from fuzzymeasure._clock import OutOfTimeError, overtime
 from fuzzymeasure._errors import InfeasibleError, SolverError, UnboundedError, warn
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.feasibility import (
     Loosened,
@@ -43,12 +43,13 @@ _SMALLEST_LEAD = 1e-12
 def feasible(description: Description, model: Model) -> tuple[Model, Point]:
     """Return the model as it can be met, and a point that meets it; or raise `InfeasibleError`."""
     labels, blocks = list(description.constraints), model.blocks
-    uniform, unknowns = model.coordinates.uniform(), blocks.bounded_unknowns()
+    uniform, unknowns = model.space.uniform(), blocks.bounded_unknowns()
+    plain = Point(blocks, blocks.join(uniform, unknowns=unknowns), 1.0)
     if not labels:
-        return model, Point(blocks, blocks.join(uniform, unknowns=unknowns), 1.0)
+        return model, plain
     if not (model.callbacks and model.callbacks.own and model.callbacks.labels):
         for scale in _LIKELY_SCALES if model.free_scale and not description.is_linear else (1.0,):
-            point = Point(blocks, blocks.join(scale * uniform, unknowns=unknowns), scale, uniform)
+            point = plain.with_measures(uniform, model.scales_at(scale))
             if _meets(model, point):
                 return model, point
     with overtime(_FEASIBILITY_SECONDS):
@@ -76,7 +77,7 @@ def _meets(model: Model, point: Point) -> bool:
 def _warn_of_lost_leads(description: Description, model: Model, point: Point) -> None:
     """Warn where a margin so small that it passes for rounding is what could not be met."""
     system = model.linear
-    shortfall = system.shortfall(point.normalized, point.unknowns)
+    shortfall = system.shortfall(point)
     for place in np.flatnonzero(shortfall > 0):
         constraint = description.constraints[label := system.labels[system.owners[place]]]
         lead = constraint._lead if isinstance(constraint, Comparison) else 0.0
@@ -93,10 +94,11 @@ def _diagnosis(description: Description, model: Model, found: Loosened) -> Infea
     stated = [label for label in description.constraints if label not in description.built_in]
     conflict, minimal = _minimal_conflict(model, stated, found)
     noun = "measure" if model.monotone and model.normalized else "set function"
+    noun = noun if description.has_one_measure else "choice of the variables"
     count, order = len(description.criteria), description.k_additive
     if description.interactions is not None:
         noun += " with these interactions"
-    elif order is not None and order < count:
+    elif order is not None and order < count and description.has_one_measure:
         noun = f"{order}-additive {noun}"
     if description.built_in:
         noun += f" that meets {_listed(description, description.built_in)}"

@@ -9,10 +9,10 @@ from fuzzymeasure._check.bounds import lagrangian, lower_bounds
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._clock import OutOfTimeError, abandonable, stop_if_abandoned
 from fuzzymeasure._errors import NoFeasiblePointError, SizeLimitError, SolverError, UnboundedError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Method, Run
 from fuzzymeasure._solvers.choice import automatic_methods
 

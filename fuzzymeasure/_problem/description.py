@@ -1,36 +1,38 @@
 """A problem as the user states it, and its translation into a model."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.direct_sum import Copies
 from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.arguments import flag, whole_number
-from fuzzymeasure._inputs.criteria import interaction_positions, read_interactions
-from fuzzymeasure._model.blocks import Blocks, Extra
+from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._model.blocks import Blocks, Extra, Reference, one_measure
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.convex_constraint import ConvexConstraint
 from fuzzymeasure._model.linear_system import LinearSystem
 from fuzzymeasure._model.model import NEGLIGIBLE_GAP, Model
 from fuzzymeasure._model.parts import size_of, times
 from fuzzymeasure._model.regularisers import Regulariser
-from fuzzymeasure._model.units import Extent, Units, unit_of
+from fuzzymeasure._model.units import Extent, Units, unit_of, units_of_columns
 from fuzzymeasure._problem.arguments import (
     atoms_of,
-    choose_criteria,
     read_bounds,
     read_constraints,
-    read_scale,
-    shown_criteria,
+    read_measure,
+    variables_of,
 )
 from fuzzymeasure._problem.binding import blaming, convex_constraint, objective_parts
 from fuzzymeasure._problem.built_in import Narrowed, narrowed
-from fuzzymeasure._problem.layout import (
+from fuzzymeasure._problem.convexity import require_convex_constraint, require_convex_term
+from fuzzymeasure._problem.layout import laid_out, with_units
+from fuzzymeasure._problem.unknowns import (
     extras_of,
     in_units,
     sizes_beside,
@@ -38,7 +40,7 @@ from fuzzymeasure._problem.layout import (
     units_of,
 )
 from fuzzymeasure._terms.callbacks import CustomConstraint
-from fuzzymeasure._terms.quantities import Comparison, Variable
+from fuzzymeasure._terms.quantities import Comparison, Margin, Scale
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._terms.term import (
     Atom,
@@ -49,18 +51,38 @@ from fuzzymeasure._terms.term import (
     Term,
     Weighted,
     net_atoms,
+    require_same_members,
 )
+from fuzzymeasure._terms.variables import family_of, read_scale
 from fuzzymeasure._types import Name
 
+_OF_THE_MEASURE = ("criteria", "k_additive", "interactions", "scale", "monotone")
 _ARGUMENTS = (
-    *("criteria", "k_additive", "interactions", "objective", "constraints"),
-    *("scale", "threshold_bounds", "monotone"),
+    *_OF_THE_MEASURE[:3],
+    "objective",
+    "constraints",
+    "scale",
+    "threshold_bounds",
+    "monotone",
 )
+
+
+class Measure(NamedTuple):
+    """A measure variable as this problem takes it. A `scale` of None is free."""
+
+    family: Family
+    scale: float | None
+    monotone: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """The arguments of a problem, in normal form. A `scale` of None is free."""
+    """The arguments of a problem, in normal form.
+
+    The criteria, their order, the scale and monotonicity are those of its one measure variable,
+    which the short form leaves undeclared. With several, there are no criteria, and `scale` is
+    that of the variables that are declared free. A `scale` of None is free.
+    """
 
     criteria: tuple[Name, ...]
     k_additive: int | None
@@ -73,6 +95,8 @@ class Description:
     dropped_atoms: tuple[Atom, ...] = ()
     """Those of an objective that was left out. The model keeps their unknowns and thresholds."""
     interactions: tuple[tuple[Name, ...], ...] | None = None
+    variables: tuple[Any, ...] = ()
+    """Those that the user has declared."""
 
     @classmethod
     def read(
@@ -86,33 +110,37 @@ class Description:
         monotone: Any = True,
         interactions: Any = None,
     ) -> "Description":
-        if k_additive is not None and interactions is not None:
-            raise InputError(
-                "Give k_additive or interactions, not both: each says which sets of criteria may "
-                "interact. To change a problem from one to the other, replace that one with None."
-            )
         labelled = read_constraints(constraints)
         atoms = atoms_of(objective, labelled)
+        criteria, variables = variables_of(criteria, [*atoms, *labelled.values()])
+        given = criteria, k_additive, interactions, scale, monotone
         return cls(
-            choose_criteria(criteria, shown_criteria(atoms)),
-            None if k_additive is None else whole_number("k_additive", k_additive),
-            objective,
-            labelled,
-            read_scale(scale, atoms),
-            read_bounds(threshold_bounds),
-            flag("monotone", monotone),
-            interactions=None if interactions is None else read_interactions(interactions),
+            objective=objective,
+            constraints=labelled,
+            threshold_bounds=read_bounds(threshold_bounds),
+            variables=variables,
+            **read_measure(dict(zip(_OF_THE_MEASURE, given, strict=True)), variables, atoms),
         )
 
     @property
     def arguments(self) -> dict[str, Any]:
         """Those from which `read` gives it again."""
-        return {name: getattr(self, name) for name in _ARGUMENTS} | {"scale": self.scale or "free"}
+        measure = {name: getattr(self, name) for name in _OF_THE_MEASURE}
+        measure["scale"] = self.scale or "free"
+        if self.declared_measures or not self.criteria:
+            measure = dict.fromkeys(measure) | {"criteria": self.variables, "monotone": True}
+        return {name: measure.get(name, getattr(self, name)) for name in _ARGUMENTS}
 
     def without_objective(self, *more: Atom, **changes: Any) -> "Description":
         """Return it with the constraints alone, on the same variables and those of `more`."""
         dropped = (*self.dropped_atoms, *atoms_of(self.objective), *more)
         return replace(self, objective=None, dropped_atoms=dropped, **changes)
+
+    def pinned(self, *more: Atom) -> "Description":
+        """Return the constraints alone with each free scale at 1, but for those on such scales."""
+        kept = {k: c for k, c in self.constraints.items() if k not in self.on_free_scales}
+        dropped = [atom for k in self.on_free_scales for atom in self.constraints[k]._atoms()]
+        return self.without_objective(*more, *dropped, scale=self.scale or 1.0, constraints=kept)
 
     def validate(self) -> None:
         """Raise for the first term or constraint that cannot be used, running no user's code."""
@@ -127,6 +155,22 @@ class Description:
         """Return how messages call a constraint."""
         return f'"{label}"' if isinstance(label, str) else f"{label} ({self.constraints[label]!r})"
 
+    def require_one_measure(self, purpose: str, reason: str) -> None:
+        """Refuse a problem that has several measures, or none."""
+        if not self.has_one_measure:
+            raise InputError(
+                f"{purpose} takes a problem with one measure, since {reason}; this one has the "
+                f"variables {list_names(self.variables)}. State a problem for each measure."
+            )
+
+    @cached_property
+    def declared_measures(self) -> list[Any]:
+        return [variable for variable in self.variables if variable._is_measure]
+
+    @property
+    def has_one_measure(self) -> bool:
+        return bool(self.criteria) and not any(each.members for each in self.declared_measures)
+
     @property
     def is_linear(self) -> bool:
         """Whether all the constraints are linear."""
@@ -134,30 +178,82 @@ class Description:
 
     @cached_property
     def limits_scale(self) -> bool:
-        """Whether a constraint may speak of γ·μ, and so cannot be asked at a total of 1."""
-        of_scale = (a for _, a in self._bounded_atoms if not isinstance(a, Variable))
-        return bool(self._custom_constraints) or not all(a._needs_fixed_scale for a in of_scale)
+        """Whether a constraint that is not linear may speak of a free γ·μ, and not of μ alone."""
+        of_scale = [a for _, a in self._bounded_atoms if not a._needs_fixed_scale]
+        stated: list[Any] = [*self._custom_constraints.values(), *of_scale]
+        return any(map(self.free_measures, stated))
 
-    @property
+    @cached_property
+    def on_free_scales(self) -> list[Hashable]:
+        """The labels of the linear constraints that speak of a free scale."""
+        return [
+            label
+            for label, each in self.constraints.items()
+            if isinstance(each, Comparison) and any(map(self.free_measures, each._scale_atoms))
+        ]
+
+    def free_measures(self, stated: Atom | Constraint) -> list[Reference]:
+        """Return the measures with a free scale that a term or constraint speaks of."""
+        if self.scale is not None:
+            return []
+        # In a problem of one measure, the margin is in the unit of its statements.
+        is_margin = isinstance(stated, Margin) and self.has_one_measure
+        each = map(self._resolved, [Reference()] if is_margin else stated._references())
+        return [at for at in each if (own := self._measures.get(at.variable)) and not own.scale]
+
+    @cached_property
     def built_in(self) -> list[Hashable]:
-        """The labels of the constraints that are part of the coordinates, and not of `_linear`."""
-        return self._narrowed.labels
+        """The labels of the constraints that are part of the coordinates, and not linear ones."""
+        return [label for each in self._narrowed.values() for label in each.labels]
 
     @property
     def coordinates(self) -> Coordinates:
-        return self._narrowed.coordinates
-
-    @cached_property
-    def _narrowed(self) -> Narrowed:
-        given = self.interactions
-        sets = None if given is None else interaction_positions(given, self.criteria)
-        family = Family(self.criteria, self.k_additive, sets)
-        return narrowed(family, self.constraints, self.show, monotone=self.monotone)
+        """Those of a problem that has one measure variable."""
+        (only,) = self._narrowed.values()
+        return only.coordinates
 
     @cached_property
     def extras(self) -> tuple[Extra, ...]:
         """The unknowns, and the margin."""
-        return extras_of([*atoms_of(self.objective, self.constraints), *self.dropped_atoms])
+        atoms = [*atoms_of(self.objective, self.constraints), *self.dropped_atoms]
+        return extras_of(each for atom in atoms for each in (atom, *atom._inner_atoms()))
+
+    @cached_property
+    def _measures(self) -> dict[Any, Measure]:
+        if len(declared := self.declared_measures) > 1:
+            return {
+                each: Measure(
+                    family_of(each.criteria, each.k_additive, each.interactions),
+                    read_scale(each._scale) or self.scale,
+                    each._monotone,
+                )
+                for each in declared
+            }
+        # Linear variables alone get a measure on one criterion beside them, which is constant.
+        family = family_of(self.criteria or (0,), self.k_additive, self.interactions)
+        return {one_measure(declared): Measure(family, self.scale, self.monotone)}
+
+    @cached_property
+    def _narrowed(self) -> dict[Any, Narrowed]:
+        structural = {k: c for k, c in self.constraints.items() if isinstance(c, LinearConstraint)}
+        found = {}
+        for variable, (family, _, monotone) in self._measures.items():
+            own = [Reference(variable)]
+            each = {
+                k: c for k, c in structural.items() if [self._resolved(*c._references())] == own
+            }
+            found[variable] = narrowed(family, each, self.show, monotone=monotone)
+        return found
+
+    def _resolved(self, reference: Reference) -> Reference:
+        if reference.variable is not None:
+            return reference
+        if self.variables and not (self.criteria or self.declared_measures):
+            raise InputError(
+                "The problem has no measure. Say with of= which LinearVariable is meant, or give "
+                "criteria."
+            )
+        return Reference(one_measure(self.declared_measures))
 
     @cached_property
     def _atoms(self) -> Weighted:
@@ -169,54 +265,104 @@ class Description:
 
     @cached_property
     def _bounds(self) -> dict[Hashable, StandardForm]:
-        """The convex constraints. `_linear` is multiplied by γ, so unknowns alone may be here."""
-        return {
-            label: c._standard_form
-            for label, c in self.constraints.items()
-            if isinstance(c, ConvexBound)
-            or (self.scale is None and isinstance(c, Comparison) and c._limits_unknowns_alone)
-        }
+        """The convex constraints."""
+        stated = self.constraints.items()
+        return {label: c._standard_form for label, c in stated if isinstance(c, ConvexBound)}
 
     @cached_property
     def _bounded_atoms(self) -> Weighted:
         return [each for form in self._bounds.values() for each in form.atoms]
 
     @cached_property
-    def _free_scale(self) -> bool:
-        """A free scale is a variable only where something depends on it."""
-        return self.scale is None and bool(self._atoms or (self._bounds and self.limits_scale))
+    def _scales(self) -> dict[Any, float | None]:
+        """A free scale is a variable only where something depends on it, and else it is 1."""
+        stated: list[Any] = [a for _, a in self._bounded_atoms if not a._needs_fixed_scale]
+        stated += [atom for _, atom in self._atoms]
+        stated += self._custom_constraints.values() if self._atoms or self._bounds else []
+        stated += [self.constraints[label] for label in self.on_free_scales]
+        stated += [atom for atom in self.dropped_atoms if isinstance(atom, Scale)]
+        free = {at.variable for each in stated for at in self.free_measures(each)}
+        return {v: None if v in free else own.scale or 1.0 for v, own in self._measures.items()}
 
     @cached_property
-    def _linear(self) -> LinearSystem:
-        blocks, systems = Blocks(self.coordinates, 0, self.extras), {}
-        for label, constraint in self.constraints.items():
+    def _free_scale(self) -> bool:
+        return None in self._scales.values()
+
+    @cached_property
+    def _layout(self) -> Blocks:
+        """The variables, with no offsets and in the user's units."""
+        measures = {
+            variable: Copies(
+                self._narrowed[variable].coordinates,
+                len(getattr(variable, "members", None) or [None]),
+                self._scales[variable] is None,
+                own.monotone,
+            )
+            for variable, own in self._measures.items()
+        }
+        linear = [variable for variable in self.variables if not variable._is_measure]
+        return replace(laid_out(measures, linear), extras=self.extras)
+
+    @cached_property
+    def _without_scales(self) -> dict[Hashable, LinearSystem | None]:
+        """The linear constraints. Those on scales depend on the units, and are left for later."""
+        systems: dict[Hashable, LinearSystem | None] = {}
+        for label, each in self.constraints.items():
             with blaming(f"In the constraint {self.show(label)}"):
-                if isinstance(constraint, Comparison) and label not in self._bounds:
-                    systems[label] = constraint._system(blocks, normalized=self.normalized)
-                elif isinstance(constraint, LinearConstraint) and label not in self.built_in:
-                    own = constraint._system(self.coordinates)
-                    systems[label] = replace(own, unknowns=np.zeros((len(own), len(self.extras))))
-        return LinearSystem.labelled(systems, self.coordinates.size, len(self.extras))
+                if isinstance(each, Comparison) and each._scale_atoms:
+                    systems[label] = None
+                elif isinstance(each, Comparison):
+                    systems[label] = each._system(self._layout, normalized=self.normalized)
+                elif isinstance(each, LinearConstraint) and label not in self.built_in:
+                    own = each._system_in(self._layout)
+                    systems[label] = own if self.normalized else replace(own, per=own.per - 1)
+        return systems
+
+    def _linear(self, units: Units) -> LinearSystem:
+        blocks = replace(self._layout, units=Units(units.scale))
+        stated: dict[Hashable, Any] = self.constraints
+        systems = {
+            label: stated[label]._system(blocks, normalized=False) if own is None else own
+            for label, own in self._without_scales.items()
+        }
+        return LinearSystem.labelled(systems, blocks.space.size, len(self.extras))
 
     @cached_property
     def _model_without_callbacks(self) -> Model:
-        self.coordinates  # noqa: B018  # a size past the limits is refused first
-        for weight, atom in self._atoms:
-            self._require_fixed_scale(atom, repr(atom))
-            _require_convex(weight, atom)
+        for _, atom in self._atoms:
+            with blaming(f"In {atom!r}"):
+                self._require_references(atom)
         for label, constraint in self.constraints.items():
-            shown = self.show(label)
-            if isinstance(constraint, CustomConstraint):
-                self._require_fixed_scale(constraint, f"The constraint {shown}")
-            elif label in self._bounds and not self.normalized:
+            with blaming(f"In the constraint {self.show(label)}"):
+                self._require_references(constraint)
+        self._layout  # noqa: B018  # a size past the limits is refused first
+        for weight, atom in self._atoms:
+            require_convex_term(weight, atom, self.free_measures)
+        for label, constraint in self.constraints.items():
+            if label in self._bounds and not self.normalized:
                 raise InputError(
-                    f"The constraint {shown} bounds a term, which takes a normalised measure. Use "
-                    'onto="normalized", or a CustomConstraint.'
+                    f"The constraint {self.show(label)} bounds a term, which takes a normalised "
+                    'measure. Use onto="normalized", or a CustomConstraint.'
                 )
-            elif self.scale is None and not constraint._is_homogeneous:
-                for atom in sorted(constraint._atoms(), key=lambda a: not isinstance(a, Variable)):
-                    self._require_fixed_scale(atom, f"{atom!r} in the constraint {shown}")
+            if self.scale is None:
+                require_convex_constraint(constraint, self.show(label), self.free_measures)
         return self._built(call=False)
+
+    def _require_references(self, stated: Atom | Constraint) -> None:
+        if not self.variables:
+            return
+        atoms = isinstance(stated, Constraint) and stated._atoms()
+        by_member = []
+        for each in atoms or [stated]:
+            references = [self._resolved(reference) for reference in each._references()]
+            if not isinstance(each, Risk):
+                by_member += references
+            elif each._is_tabular and not self.has_one_measure:
+                raise InputError(
+                    f"{references[0].variable} has members, and a table does not say whose each "
+                    "row is. Give its scores(X, member=...) in the place of the table."
+                )
+        require_same_members(by_member)
 
     def _built(self, *, call: bool, blocks: Blocks | None = None) -> Model:
         """Return the model; unless `call`, without the atoms and constraints that run users' code.
@@ -238,15 +384,15 @@ class Description:
             s for s in summands if not (self._free_scale and isinstance(s.part, Regulariser))
         ]
         unit = unit_of(size_of(lasting) or size_of(summands))
-        low, high = ((end - units.centre) * units.scale / units.offset for end in bounds or (0, 0))
+        ends = [(end - units.centre) * units.scale / units.offset for end in bounds or ()]
         return Model(
             blocks,
             times(1 / unit, summands),
-            in_units(self._linear, units.unknown, 1.0 if self.normalized else units.scale),
+            in_units(self._linear(units), units.unknown, 1.0 if self.normalized else units.scale),
             convex,
             free_scale=self._free_scale,
-            threshold_bounds=(low, high) if bounds else None,
-            monotone=self.monotone,
+            threshold_bounds=(ends[0], ends[1]) if bounds and blocks.offset_count else None,
+            monotone=any(own.monotone for own in self._measures.values()),
             normalized=self.normalized,
             objective_unit=unit,
             negligible_gap=NEGLIGIBLE_GAP / max(unit, 1.0),
@@ -258,9 +404,10 @@ class Description:
         """Return the constraints that only CVXPY takes, if `call`, and the other convex ones."""
         calls, convex = {}, {}
         for label, form in self._usable_bounds(call).items():
-            name = f"the constraint {self.show(label)}"
-            per_scale = self._free_scale and self.constraints[label]._is_homogeneous
+            name, stated = f"the constraint {self.show(label)}", self.constraints[label]
+            free = [at for at in self.free_measures(stated) if self._scales[at.variable] is None]
             with blaming(f"In {name}"):
+                per_scale = bool(free) and stated._is_homogeneous
                 found = convex_constraint(form, blocks, name, per_scale=per_scale)
             if isinstance(found, ConvexConstraint):
                 convex[label] = found
@@ -277,23 +424,26 @@ class Description:
 
     def _blocks(self, called: dict[Hashable, float], *, call: bool) -> Blocks:
         """Return the variables in their units. `called` has the sizes that callbacks suggest."""
-        extents: list[Extent] = []
+        extents: dict[Hashable, list[Extent]] = defaultdict(list)
         for _, atom in _usable(self._atoms + self._bounded_atoms, call):
             with blaming(f"In {atom!r}"):
-                extents += filter(None, [atom._extent(self.criteria)])
-        if self.normalized:
-            scale = None if self._free_scale else self.scale or 1.0
-            units = Units.of(extents, scale, bounded=self.threshold_bounds is not None)
-        else:
-            demands = np.where(self._linear.equal, abs(self._linear.bounds), self._linear.bounds)
-            sizes = [end for extent in extents for end in extent.targets or ()]
-            units = Units(unit_of(np.concatenate([[0.0], sizes, demands]).max()))
-        blocks = Blocks(self.coordinates, self._offset_count(), self.extras, units)
+                for key, extent in atom._extents(self.criteria):
+                    extents[self._layout.variable(None) if key is None else key].append(extent)
+        blocks = replace(self._layout, offset_count=self._offset_count())
+        blocks = with_units(blocks, self._scales, extents, bounded=bool(self.threshold_bounds))
+        if not self.normalized:
+            linear = self._linear(Units())
+            demands = np.where(linear.equal, abs(linear.bounds), linear.bounds)
+            sizes = [end for extent in extents[None] for end in extent.targets or ()]
+            blocks = replace(blocks, units=Units(unit_of(np.max([0.0, *sizes, *demands]))))
         if not self.extras:
             return blocks
-        beside = sizes_beside(self._usable_bounds(call).values(), blocks)
+        units, beside = blocks.units, sizes_beside(self._usable_bounds(call).values(), blocks)
         measure = 1.0 if self.normalized else units.scale
-        unknown = units_of(self.extras, self._linear, beside, called, measure)
+        unknown = units_of(self.extras, self._linear(units), beside, called, measure)
+        for place, (name, _, _) in enumerate(self.extras):
+            if name is not None and name in extents:  # it stands in scores
+                unknown[place] = units_of_columns(extents[name])
         return replace(blocks, units=replace(units, unknown=unknown))
 
     def _offset_count(self) -> int:
@@ -305,27 +455,11 @@ class Description:
         if self.threshold_bounds is not None and not count and self.objective is not None:
             raise InputError(
                 "threshold_bounds is given, but the problem has no threshold. It takes an "
-                'EmpiricalRisk with a classification loss or "poisson", or with scale="free".'
+                'EmpiricalRisk on a table, with a classification loss or "poisson", or with '
+                'scale="free".'
             )
         return count
-
-    def _require_fixed_scale(self, term: Atom | CustomConstraint, subject: str) -> None:
-        if self.scale is None and term._needs_fixed_scale:
-            callback = ", or write it for γ·μ and say scaled=True" if term._calls_back else ""
-            raise InputError(
-                f"{subject} speaks of the normalised measure, which is not convex while the scale "
-                f"γ is free. Fix the scale, as in Problem(scale=10.0){callback}."
-            )
 
 
 def _usable(atoms: Weighted, call: bool) -> Weighted:
     return [(weight, atom) for weight, atom in atoms if call or not atom._calls_back]
-
-
-def _require_convex(weight: float, atom: Atom) -> None:
-    if weight * atom._curvature < 0:
-        way_out = f"minimise -{atom!r}" if weight > 0 else "give it a positive weight"
-        raise InputError(
-            f"The objective is minimised, and is not convex with {atom!r} at the weight "
-            f"{weight:g}; {way_out}."
-        )

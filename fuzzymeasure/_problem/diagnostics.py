@@ -5,9 +5,10 @@ import contextlib
 import numpy as np
 
 from fuzzymeasure._errors import DegenerateScaleError, SolverError, UnboundedError, warn
-from fuzzymeasure._model.blocks import MARGIN, Point
+from fuzzymeasure._model.blocks import MARGIN
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import Explicit
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.feasibility import least_linear
 from fuzzymeasure._problem.solution import Solution
@@ -17,8 +18,8 @@ _NO_MARGIN = 1e-7
 
 
 def identified(solution: Solution) -> Solution:
-    """Return the solution, unless its scale is 0."""
-    if not solution.scale:
+    """Return the solution, unless it is of the short form and its scale is 0."""
+    if solution._is_constant:
         raise DegenerateScaleError(
             "The best scale γ is 0: a constant score fits at least as well as any measure, so none "
             "is identified. The targets may run against the criteria: check that higher is better "
@@ -45,9 +46,9 @@ def with_warnings(solution: Solution) -> Solution:
             "objective is optimal, but the scale and the measure are arbitrary: add a "
             "MobiusPenalty, or fix the scale."
         )
-    elif solution.scale and report.status == "time_limit":
+    elif not solution._is_constant and report.status == "time_limit":
         warn(f"The time limit ended the solve. The measure is valid, and its objective is {known}.")
-    elif solution.scale and report.status == "inaccurate":
+    elif not solution._is_constant and report.status == "inaccurate":
         warn(
             f"The answer of {report.solver!r} is inaccurate. The measure is valid, and its "
             f"objective is {known}. Try another solver, or a larger tolerance."

@@ -3,10 +3,12 @@
 import time
 from typing import Any
 
+import numpy as np
+
 from fuzzymeasure._conic import cp
 from fuzzymeasure._conic.running import forget_values
 from fuzzymeasure._errors import SolverError, UnsupportedError
-from fuzzymeasure._model.blocks import Blocks
+from fuzzymeasure._model.blocks import Blocks, Reference
 from fuzzymeasure._model.fit import without_expression
 from fuzzymeasure._pickling import Picklable
 from fuzzymeasure._problem.conflicts import feasible
@@ -76,13 +78,18 @@ class CvxpyProgram(Picklable):
 
 def _in_users_variables(blocks: Blocks) -> Expression:
     """Return a model's vector in terms of named variables that are in the user's units."""
-    units, scaled = blocks.units, cp.Variable(blocks.coordinates.size, name="scaled_measure")
-    parts = [scaled / units.scale]
+    units, declared = blocks.units, {}
+    for variable, place in blocks.places.items():
+        unit = np.resize(blocks.unit(Reference(variable)), place.size)
+        declared[variable] = cp.multiply(cp.Variable(place.size, name=variable.name), 1 / unit)
+    parts = [own for variable, own in declared.items() if variable._is_measure]
+    parts = parts or [cp.Variable(blocks.space.size, name="scaled_measure") / units.scale]
     if blocks.offset_count:
         offsets = cp.Variable(blocks.offset_count, name="offset") + units.base
         if units.centre:
-            offsets = offsets - units.centre * (blocks.coordinates.total @ scaled)
+            offsets = offsets - units.centre * units.scale * (blocks.space.total @ parts[0])
         parts.append(offsets / units.offset)
+    parts += [own for variable, own in declared.items() if not variable._is_measure]
     if blocks.extras:
         unknowns = [cp.Variable(name=extra.name or "margin") for extra in blocks.extras]
         parts.append(cp.hstack(unknowns) / units.unknown)

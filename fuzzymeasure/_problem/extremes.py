@@ -2,11 +2,11 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from fuzzymeasure._errors import InputError, SolverError, UnboundedError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._problem.conflicts import feasible
 from fuzzymeasure._problem.description import Description
@@ -16,26 +16,30 @@ from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.linear import EXTREME_TOLERANCE, LinearProgram
 from fuzzymeasure._solvers.minimise import minimise
-from fuzzymeasure._terms.quantities import Margin
+from fuzzymeasure._terms.quantities import Margin, Scale
+from fuzzymeasure._terms.term import Atom, One
 from fuzzymeasure._types import FloatArray
 
 
 class Extremes:
     """Minimises linear quantities over the measures that meet a problem's constraints.
 
-    `adjust` may change the model of the description before anything is asked of it.
+    `adjust` may change the model of the description before anything is asked of it. Free scales are
+    pinned at 1, unless the quantities are `of_scales`, which are their atoms.
     """
 
     def __init__(
-        self, description: Description, adjust: Callable[[Model], Model] = lambda model: model
+        self,
+        description: Description,
+        adjust: Callable[[Model], Model] = lambda model: model,
+        of_scales: Sequence[Atom] = (),
     ) -> None:
         require_selection_rule(description)
-        if description.scale is None and description.limits_scale:
-            raise InputError(
-                "A CustomConstraint or a bound on a term of γ·μ does not limit μ while the scale "
-                "is free. Fix the scale, as in problem.replace(scale=10.0)."
-            )
-        description = description.without_objective(Margin(), scale=description.scale or 1.0)
+        if of_scales:
+            description = description.without_objective(Margin(), *of_scales)
+        else:
+            _require_scales_apart(description)
+            description = description.pinned(Margin())
         self._lock = threading.Lock()  # the program holds the last solve's values
         self.model, self.feasible = feasible(description, adjust(description.model()))
         self.blocks = self.model.blocks
@@ -44,8 +48,11 @@ class Extremes:
     def least(self, quantity: Linear) -> tuple[float, Point | None]:
         """Return the least value, and a point that has it unless it is −∞."""
         # A total of 1 makes a part of the slopes a constant, which must not set the tolerance.
-        total, uniform = self.blocks.total, self.blocks.join(self.blocks.coordinates.uniform())
-        slopes = quantity.slopes - (quantity.slopes @ uniform) * total
+        space = self.blocks.space
+        constants = space.sums(quantity.slopes[self.blocks.measure] * space.uniform())
+        slopes = quantity.slopes - self.blocks.join(
+            space.spread(constants * ~self.model.free) * space.total
+        )
         model = self.model.plus(
             Linear(self.blocks, slopes / (abs(slopes).max() or 1.0)), "a quantity"
         )
@@ -76,6 +83,21 @@ class Extremes:
             return None
         except SolverError:
             return self.least(Linear(self.blocks, slopes))[1]
+
+
+def _require_scales_apart(description: Description) -> None:
+    """Refuse constraints on free scales that may limit the normalised measures too."""
+    stated = [description.constraints[label] for label in description.on_free_scales]
+    atoms = [atom for constraint in stated for atom in constraint._atoms()]
+    if description.limits_scale or not all(isinstance(atom, Scale | One) for atom in atoms):
+        raise InputError(
+            "A CustomConstraint, a bound on a term of γ·μ, or a statement that ties a scale to "
+            "something else, does not limit μ while the scale is free. Fix the scale, as in "
+            "problem.replace(scale=10.0) or MeasureVariable(..., scale=10.0)."
+        )
+    if stated:
+        bare = description.without_objective()
+        feasible(bare, bare.model())
 
 
 class _Simplex(Method):

@@ -10,16 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._check.repair import repaired
+from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.designs import SparseDesign
 from fuzzymeasure._errors import NoFeasiblePointError, SolverError
-from fuzzymeasure._model.blocks import Extra, Point
+from fuzzymeasure._model.blocks import Extra
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import LocalFit
-from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE
+from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE, LinearSystem
 from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import Part
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
+from fuzzymeasure._model.score_map import ScoreMap
 from fuzzymeasure._problem.convex_feasibility import within_convex
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod
@@ -49,13 +52,15 @@ def least_loosening(
     """Return by how much the `loosened` constraints must give for all `labels` to be met.
 
     The linear ones are asked first, at a total of 1, since ν = 0 meets them while the scale is
-    free. Those that may speak of the scale follow.
+    free. Those that may speak of the scale follow: linear ones, callbacks, and convex bounds.
     """
     model = model.only(labels)
     later = model.callbacks is not None and model.free_scale
     first = model.only(model.linear.labels) if later else replace(model, convex={})
     try:
-        found = _least_loosening(first, loosened)
+        found = _least_loosening(_away_from_zero(first), loosened)
+        if model.limits_scales and found.amount <= STATEMENT_TOLERANCE:
+            found = _with_scales(first, found, loosened)
         if found.point is None or found.amount > STATEMENT_TOLERANCE or not (later or model.convex):
             return found
         model, point = met_by(model, found.point)
@@ -90,7 +95,7 @@ def met_by(model: Model, point: Point) -> tuple[Model, Point]:
     nothing to converge to, and the check no optimum to bound.
     """
     point = repaired(model, point)
-    shortfall = model.linear.shortfall(point.normalized, point.unknowns)
+    shortfall = model.linear.shortfall(point)
     return replace(model, linear=model.linear.loosened(shortfall)), point
 
 
@@ -102,6 +107,35 @@ def least_linear(model: Model, slopes: FloatArray) -> Iterate:
     return found._replace(objective=float(slopes @ found.point.vector))
 
 
+def _away_from_zero(model: Model) -> Model:
+    """Return the model with its free scales at 1, and without the constraints on those.
+
+    A statement on a mean may need unequal scales. Then they are only kept from falling below 1.
+    """
+    pinned, space = model.pinned(), model.space
+    if not model.free_scale or (pinned.linear.per < space.measure_count).all():
+        return pinned
+    least = LinearSystem.between(space.total_rows[np.flatnonzero(model.free)], 1.0, math.inf)
+    unknowns = np.zeros((len(least), model.blocks.unknown_count))
+    least = replace(least, unknowns=unknowns, tolerances=0 * least.tolerances, per=least.per - 1)
+    linear = replace(LinearSystem.stack([pinned.linear, least]), labels=model.linear.labels)
+    return replace(model, linear=linear)
+
+
+def _with_scales(model: Model, found: Loosened, loosened: Collection[Hashable]) -> Loosened:
+    """Return the least loosening of all constraints, given that of those that ignore the scales."""
+    assert found.point is not None
+    system = model.linear
+    # Only the constraints on scales give now, so the others move as they had to.
+    shortfall = system.shortfall(found.point) * (system.per >= 0)
+    system = replace(system.loosened(shortfall), tolerances=system.tolerances * (system.per < 0))
+    scaled = _least_loosening(replace(model, linear=system), loosened)
+    assert scaled.point is not None
+    point, space = scaled.point, model.space
+    normalized = np.where(space.spread(point.scales > 0), point.normalized, found.point.normalized)
+    return scaled._replace(point=point.with_measures(normalized, point.scales))
+
+
 def _least_loosening(model: Model, loosened: Collection[Hashable]) -> Loosened:
     """Minimise one more unknown, which loosens each constraint in proportion to its tolerance."""
     given, system = model.blocks, model.linear.one_sided()
@@ -111,16 +145,16 @@ def _least_loosening(model: Model, loosened: Collection[Hashable]) -> Loosened:
     factors = system.belongs_to(loosened) * system.tolerances / STATEMENT_TOLERANCE
     system = replace(system, unknowns=np.column_stack([system.unknowns, factors]))
     slopes = np.eye(1, blocks.size, blocks.size - 1)[0]
-    found = _least(replace(model, blocks=blocks, linear=system, free_scale=False), slopes)
+    found = _least(replace(model, blocks=blocks, linear=system), slopes)
     duals = found.multipliers.linear
     by_label = {} if duals is None else system.by_label(np.abs(duals))
-    return Loosened(found.objective, Point(given, found.point.vector[:-1], 1.0), by_label)
+    return Loosened(found.objective, model.point(found.point.vector[:-1]), by_label)
 
 
 def _least(model: Model, slopes: FloatArray) -> Iterate:
     """Simple measures usually meet the statements, or miss them by no more than any other does."""
-    coordinates, enough = model.coordinates, np.inf
-    if model.callbacks or coordinates.has_rays or not model.monotone:
+    space, enough = model.space, np.inf
+    if model.callbacks or space.has_rays or model.nonmonotone.any():
         return least_linear(model, slopes)
     with contextlib.suppress(NoFeasiblePointError):
         simple = LinearProgram(model, simple=True).least(slopes)
@@ -128,17 +162,18 @@ def _least(model: Model, slopes: FloatArray) -> Iterate:
             return simple
         enough = simple.objective - _SIMPLEX_ERROR
     program = LinearProgram(model)
-    # Monotonicity implies that Shapley values are 0 or more, which shows a contradiction sooner.
-    shapley = [coordinates.interaction((i,)) for i in range(coordinates.count)]
-    program.require(model.blocks.join(shapley))
+    if isinstance(space, Coordinates):
+        # Monotonicity implies that Shapley values are 0 or more, which shows a conflict sooner.
+        program.require(model.blocks.join([space.interaction((i,)) for i in range(space.count)]))
     found = program.least(slopes, enough)
     return found._replace(point=simple.point) if found.objective >= enough else found
 
 
 def _with_some_scale(model: Model) -> Point:
     """Return a feasible point whose scale is as near to 1 as it goes, unless that is 0."""
-    total = SparseDesign(sparse.csr_array(model.coordinates.total[np.newaxis]))
-    from_one = LocalFit(model.blocks, total, on_rows(Squared(), np.ones(1)), np.ones(1))
+    totals = SparseDesign(sparse.csr_array(model.space.total_rows))
+    ones, of_totals = np.ones(model.space.measure_count), ScoreMap.of_measure(model.blocks, totals)
+    from_one = LocalFit(model.blocks, of_totals, on_rows(Squared(), ones), ones)
     if (point := _by_clarabel(model, from_one).point).scale < _LEAST_SCALE:
         raise NoFeasiblePointError("Only a scale of 0 meets the constraints.")
     return repaired(model, replace(point, own=None))

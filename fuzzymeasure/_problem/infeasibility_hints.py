@@ -17,9 +17,11 @@ _MOST_SPARSE, _MOST_DENSE = 1_100, 300
 
 def _can_be_met(description: Description, **changes: Any) -> bool | None:
     """Tell whether the constraints can be met after these changes; None if that is hard to tell."""
+    if not description.criteria:  # several variables, each with an order of its own
+        return None
     changed = replace(description, **changes)
     if description.normalized and (description.scale or not description.limits_scale):
-        changed = changed.without_objective(scale=description.scale or 1.0)
+        changed = changed.without_objective() if changed.on_free_scales else changed.pinned()
     with contextlib.suppress(SizeLimitError, SolverError):
         coordinates = changed.coordinates
         most = _MOST_SPARSE if coordinates.has_rays or coordinates.has_projection else _MOST_DENSE

@@ -58,6 +58,7 @@ def best_k_maxitive(
     description: Description, k: int, tolerance: float, time_limit: float | None, verbose: bool
 ) -> Solution:
     """Return the solution of `Problem.solve_k_maxitive`, whatever its status and scale."""
+    description.require_one_measure("solve_k_maxitive", "it branches on the sets of that measure")
     k, size = whole_number("k", k), len(description.criteria)
     (tolerance, seconds), hidden = read_limits(tolerance, time_limit), not flag("verbose", verbose)
     if not description.monotone:
@@ -113,7 +114,8 @@ class _Search:
                 if (relaxed := self._solved(choices)) is None:
                     continue
                 bound = max(bound, self._bound_of(relaxed))
-                values = relaxed.measure.to_values(order="binary")
+                assert relaxed._measure is not None
+                values = relaxed._measure.to_values(order="binary")
                 if not self._is_enough(bound) and self._is_worth_tying(values):
                     self._seek_incumbent(values, choices)
                 if not self._is_enough(bound):

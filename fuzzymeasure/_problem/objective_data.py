@@ -6,7 +6,7 @@ from typing import Any
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._problem.description import Description
-from fuzzymeasure._terms.callbacks import CustomTerm, Readings
+from fuzzymeasure._terms.callbacks import CustomTerm
 from fuzzymeasure._terms.quantities import Choquet, Unknown
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._terms.term import net_atoms
@@ -33,10 +33,9 @@ def require_selection_rule(description: Description) -> None:
 
 
 def _integrates_rows(term: CustomTerm, criteria: tuple[Name, ...]) -> bool:
-    mu = Readings(criteria, thresholds=1)
     with contextlib.suppress(InputError):  # a solve says what is wrong with it
-        term._call_on(mu, repr(term))
-    return bool(mu.tables)
+        return any(mu.tables for mu in term._readings(criteria, thresholds=1))
+    return False
 
 
 def _relaxed_by(unknown: Unknown, weight: float, description: Description) -> list[Any]:

@@ -52,6 +52,7 @@ def require_polytope(description: Description, purpose: str) -> None:
 
 def read_request(description: Description, count: Any, purpose: str) -> int:
     """Return the number of measures to draw, if that can be done."""
+    description.require_one_measure(purpose, "it walks through the polytope of that measure")
     count, size = whole_number("n_samples", count), description.coordinates.size
     if size > _MOST_COEFFICIENTS:
         raise SizeLimitError(

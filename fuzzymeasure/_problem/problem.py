@@ -8,7 +8,13 @@ from fuzzymeasure._errors import InputError, SolverError, UnboundedError, warn
 from fuzzymeasure._inputs.arguments import finite_number, one_of
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._problem.arguments import Constraints, atoms_of, read_constraints, shown_criteria
+from fuzzymeasure._problem.arguments import (
+    Constraints,
+    atoms_of,
+    read_constraints,
+    shown_criteria,
+    variables_of,
+)
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import identified, with_warnings
 from fuzzymeasure._problem.exported import CvxpyProgram
@@ -20,7 +26,7 @@ from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import solve
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
-from fuzzymeasure._terms.quantities import Quantity
+from fuzzymeasure._terms.quantities import Quantity, Scale
 from fuzzymeasure._terms.term import Constraint, Immutable, Term
 from fuzzymeasure._types import Data, Name
 
@@ -31,7 +37,10 @@ class Problem(Immutable):
     Monotonicity, the total of 1, and k-additivity or the chosen interactions are built in.
 
     Args:
-        criteria: names, or a count. It may be left out where the data show it.
+        criteria: names, or a count. It may be left out where the data show it. With it,
+            `k_additive`, `interactions`, `scale` and `monotone` are the short form of one
+            `MeasureVariable` and a threshold. Declared variables are found in the terms and
+            constraints; a list of them may also stand here.
         k_additive: the most criteria that interact at once; None allows any measure.
         interactions: in place of k_additive, a list of sets of criteria. Only single criteria,
             these sets and their parts may have a Möbius coefficient.
@@ -68,8 +77,9 @@ class Problem(Immutable):
         )
         self._description.validate()
         # What was left to the data is left to them again after `replace`.
-        given = {"criteria": None if criteria is None else self.criteria, "scale": scale}
-        self._arguments: dict[str, Any] = self._description.arguments | given
+        self._arguments: dict[str, Any] = self._description.arguments
+        self._arguments |= {"criteria": None} if criteria is None else {}
+        self._arguments |= {} if self._description.declared_measures else {"scale": scale}
 
     @classmethod
     def from_ranking(
@@ -126,7 +136,13 @@ class Problem(Immutable):
 
     @property
     def criteria(self) -> tuple[Name, ...]:
+        """Those of the problem's one measure variable; with several, none."""
         return self._description.criteria
+
+    @property
+    def variables(self) -> list[Any]:
+        """Each `MeasureVariable` and `LinearVariable` that it speaks of."""
+        return list(self._description.variables)
 
     @property
     def k_additive(self) -> int | None:
@@ -171,7 +187,7 @@ class Problem(Immutable):
 
         Raises:
             InfeasibleError: the constraints contradict each other.
-            DegenerateScaleError: the best scale is 0.
+            DegenerateScaleError: in the short form, the best scale is 0.
             UnboundedError: nothing limits the objective.
             SolverError: the solver failed.
         """
@@ -211,9 +227,9 @@ class Problem(Immutable):
             except (SolverError, UnboundedError) as error:
                 errors[weight] = error
             else:
-                solutions[weight] = found if found.scale else found._without_measure()
-                settings |= {"warm_start": found} if found.scale else {}
-        if constant := [f"{weight:g}" for weight, each in solutions.items() if not each.scale]:
+                solutions[weight] = found._without_measure() if found._is_constant else found
+                settings |= {} if found._is_constant else {"warm_start": found}
+        if constant := [f"{weight:g}" for weight, each in solutions.items() if each._is_constant]:
             warn(
                 f"The best scale γ is 0 at the weights {', '.join(constant)}, so no measure is "
                 "identified there. The penalty is too heavy, or the targets run against the "
@@ -261,7 +277,18 @@ class Problem(Immutable):
         """
         if not isinstance(quantity, Quantity):
             raise InputError(f"quantity must be linear, such as Shapley('a'); got {quantity!r}.")
-        extremes = self._extremes()
+        description, atoms = self._description, atoms_of(quantity)
+        if any(description.free_measures(a) for a in atoms if a._needs_fixed_scale):
+            if any(description.free_measures(a) for a in atoms if isinstance(a, Scale)):
+                raise InputError(
+                    f"{quantity!r} mixes a free scale with a normalised measure, so it is not "
+                    "linear. Ask for their ranges one by one."
+                )
+            extremes = self._extremes()
+        elif description.on_free_scales or any(isinstance(atom, Scale) for atom in atoms):
+            extremes = Extremes(description, of_scales=atoms)
+        else:
+            extremes = self._extremes()
         low, _ = extremes.least(quantity._bind(extremes.blocks))
         negated, _ = extremes.least((-quantity)._bind(extremes.blocks))
         return min(low, -negated) + 0.0, max(low, -negated) + 0.0
@@ -288,8 +315,13 @@ class Problem(Immutable):
         arguments = self._arguments | changes
         objective, stated = arguments["objective"], read_constraints(arguments["constraints"])
         arguments["constraints"] = stated = with_order(objective, stated)
-        if arguments["criteria"] is None and not shown_criteria(atoms_of(objective, stated)):
-            arguments["criteria"] = self.criteria
+        if arguments["criteria"] is None:  # the measures stay, unless the new terms show others
+            atoms, own = atoms_of(objective, stated), self._description
+            named = any(v._is_measure for v in variables_of(None, [*atoms, *stated.values()])[1])
+            if own.declared_measures and (objective is None or not named):
+                arguments["criteria"] = own.variables
+            elif not (named or shown_criteria(atoms)):
+                arguments["criteria"] = own.criteria or own.variables
         return Problem(**arguments)
 
     def to_cvxpy(self) -> CvxpyProgram:
@@ -313,8 +345,10 @@ class Problem(Immutable):
 
     def __repr__(self) -> str:
         shown = self._arguments | {"constraints": list(self._description.constraints) or None}
-        parts = [f"criteria=[{list_names(self.criteria)}]"]
-        if self.interactions is not None:
+        is_short = bool(self.criteria) and not self._description.declared_measures
+        parts = [f"criteria=[{list_names(self.criteria)}]"] if is_short else []
+        parts += [f"variables=[{list_names(self.variables)}]"] if self.variables else []
+        if is_short and self.interactions is not None:
             parts.append(f"interactions=[{list_names(self.interactions)}]")
         parts += [
             f"{name}={value!r}"
@@ -325,6 +359,7 @@ class Problem(Immutable):
 
 
 def require_problem(problem: Any) -> None:
-    """Refuse an argument that is no `Problem`."""
+    """Refuse an argument that is no `Problem` of one measure."""
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem; got {type(problem).__name__}.")
+    problem._description.require_one_measure("A recommendation", "an alternative has one score")

@@ -3,22 +3,27 @@
 import html
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._coordinates.base import Coordinates
-from fuzzymeasure._coordinates.family import coordinates_holding
+from fuzzymeasure._coordinates.direct_sum import Copies
+from fuzzymeasure._coordinates.family import coordinates_holding, of_columns
 from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.criteria import list_names, suggestion
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._model.blocks import Blocks, Extra, Point
+from fuzzymeasure._model.blocks import Blocks, Extra, Reference
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.units import Units
 from fuzzymeasure._pickling import Picklable, restore
 from fuzzymeasure._problem.binding import objective_parts
-from fuzzymeasure._terms.term import Term
+from fuzzymeasure._problem.layout import laid_out
+from fuzzymeasure._problem.values import Values, copies_of
+from fuzzymeasure._terms.scores import Scores
+from fuzzymeasure._terms.term import Atom, Operand, Term
 from fuzzymeasure._types import Expression, FloatArray
 
 
@@ -74,17 +79,19 @@ class Report(Picklable):
 class Solution(Picklable):
     """The checked answer to a `Problem`. The score of a row is scale·(C(x) − threshold).
 
+    `solution[variable]` is a `MeasureVariable`'s measure, or a `LinearVariable`'s series. With
+    members, it is a mapping to measures, with None where the scale is 0, or a frame. One member,
+    their mean, or a variable's name may stand in the brackets too.
+
     Attributes:
-        measure: a `FuzzyMeasure`, or a `SetFunction` if the problem dropped monotonicity. Where a
-            path identifies none, it is the set function 0.
-        scale: γ.
         threshold: β, or None if the problem has none. It is NaN at a scale of 0.
-        objective: the objective, recomputed from these three.
+        objective: the objective, recomputed from the solution.
         report: how the solve went.
     """
 
-    measure: SetFunction
-    scale: float
+    _measure: SetFunction | None
+    """None, like the scale, unless the problem has one measure."""
+    _scale: float | None
     threshold: float | None
     objective: float
     report: Report
@@ -97,75 +104,173 @@ class Solution(Picklable):
     """The CVXPY variables that callbacks bring, each with its value."""
     _separable: bool = False
     _separated_share: float = 0.0
+    _declared: dict[Any, Values] = field(default_factory=dict)
+
+    __iter__ = None  # or `__getitem__` would make it pass for a sequence
+
+    @property
+    def measure(self) -> SetFunction:
+        """The problem's one measure: a `FuzzyMeasure`, or a `SetFunction` without monotonicity.
+
+        Where a path of the short form identifies none, it is the set function 0.
+        """
+        if self._measure is None:
+            raise self._not_one("measure", "solution[variable]")
+        return self._measure if self._scale or not self._measures else self[self._measures[0]]
+
+    @property
+    def scale(self) -> float:
+        """γ of the problem's one measure."""
+        if self._scale is None:
+            raise self._not_one("scale", "solution.evaluate(variable.scale)")
+        return self._scale
 
     @property
     def duals(self) -> dict[Hashable, float]:
         """By label: how fast the objective would fall if that constraint were loosened."""
         return dict(self._duals)
 
-    def evaluate(self, term: Term) -> float:
-        """Return the value of any quantity or term at this solution.
+    def __getitem__(self, variable: Any) -> Any:
+        if isinstance(variable, str):
+            if len(named := [each for each in self._declared if each.name == variable]) != 1:
+                names = [each.name for each in self._declared if each.name]
+                raise InputError(
+                    f"{len(named)} of the problem's variables have the name {variable!r}."
+                    f"{'' if named else suggestion(variable, names)} Give the variable itself."
+                )
+            (variable,) = named
+        weights = [w for w, _ in variable._combination] if isinstance(variable, Operand) else []
+        if weights != [1]:
+            raise InputError(
+                f"A solution takes a variable, one of its members or their mean; got {variable!r}. "
+                "For a term or for scores, use solution.evaluate."
+            )
+        ((_, reference),) = variable._combination
+        return self._declared[self._point.blocks.variable(reference.variable)].shown(reference)
+
+    def evaluate(self, term: Term | Scores) -> Any:
+        """Return the value of any quantity or term at this solution, or scores as an array.
 
         At a scale of 0, a risk is that of the best constant score, and a term on the normalised
         measure is NaN.
         """
+        point, blocks = self._point, self._point.blocks
+        if isinstance(term, Scores):
+            placed = term._data(()).placed(blocks)
+            return placed.map.apply(point.vector) + placed.shift
         if not isinstance(term, Term):
-            raise InputError(f"term must be a quantity or a term, such as Orness(); got {term!r}.")
+            raise InputError(
+                f"term must be a quantity or a term, such as Orness(), or scores; got {term!r}."
+            )
         atoms = list(term._summands())
-        undefined = not self.scale and any(atom._needs_fixed_scale for _, atom in atoms)
-        if undefined or math.isnan(self.scale):
+        if self.report.status == "failed" or any(self._is_undefined(atom) for _, atom in atoms):
             return math.nan
-        coordinates, measure = self._measure_as_vector
-        extras = tuple(Extra(name) for name in self._unknowns)
-        # With γ as the unit of the measure, the vector holds μ itself, also where γ is 0.
-        blocks = Blocks(coordinates, self._intercepts.size, extras, Units(self.scale))
-        vector = blocks.join(measure, -self._intercepts, list(self._unknowns.values()))
-        point = Point(blocks, vector, 1.0)
         known = {id(variable): value for variable, value in self._variables}
         summands, callbacks = objective_parts(atoms, blocks, {}, free_scale=False, fixed=known)
         total = sum(w * part.value(point) for w, part, _ in summands if part is not callbacks)
         return float(total + (callbacks.extreme_value(point) if callbacks else 0.0))
 
+    @property
+    def _is_constant(self) -> bool:
+        """Whether it is of the short form, and its scale is 0."""
+        return self._scale == 0 and not self._measures
+
     @cached_property
-    def _measure_as_vector(self) -> tuple[Coordinates, FloatArray]:
-        return coordinates_holding(self.measure)
+    def _measures(self) -> list[Any]:
+        return [variable for variable in self._declared if variable._is_measure]
+
+    @cached_property
+    def _point(self) -> Point:
+        """With each γ as the unit of its measure, the vector holds μ itself, also where γ is 0."""
+        measures, found = copies_of(self._declared), list(self._declared.values())
+        vectors = [own.vectors.ravel() for own in found if own.scales is not None]
+        scales = [own.scales for own in found if own.scales is not None]
+        if not measures:
+            plain = of_columns((0,)), np.ones(1)
+            own, vector = plain if self._measure is None else coordinates_holding(self._measure)
+            measures, vectors = {None: Copies(own, 1)}, [vector]
+        blocks = replace(
+            laid_out(measures, [each for each in self._declared if not each._is_measure]),
+            offset_count=self._intercepts.size,
+            extras=tuple(Extra(name) for name in self._unknowns),
+            units=Units(
+                self._scale if self._scale is not None else np.concatenate(scales or [np.ones(1)])
+            ),
+        )
+        coefficients = np.concatenate([[], *(v.vectors.ravel() for v in found if v.scales is None)])
+        others = -self._intercepts, list(self._unknowns.values()), coefficients
+        return Point(blocks, blocks.join(np.concatenate(vectors), *others), 1.0)
+
+    def _is_undefined(self, atom: Atom) -> bool:
+        """Tell whether it speaks of a normalised measure whose scale is 0."""
+        blocks, references = self._point.blocks, atom._references()
+        each = (Reference(blocks.variable(variable), member) for variable, member in references)
+        undefined = (not blocks.unit(reference).all() for reference in each)
+        return atom._needs_fixed_scale and (self._scale == 0 or any(undefined))
 
     def _point_in(self, blocks: Blocks, measure: FloatArray | None = None) -> Point:
-        """Return it in the variables of a model, given its `measure` there if that is at hand."""
-        measure = blocks.coordinates.from_function(self.measure) if measure is None else measure
-        assert measure is not None
+        """Return it in a model of its variables, given its measures there if those are at hand."""
+        if measure is None:
+            assert self._measure is not None
+            measure = blocks.coordinates.from_function(self._measure)
+        scales, coefficients = self._scale, [np.empty(0)]
+        if scales is None:
+            each = [
+                self._declared[v].scales for v, p in blocks.places.items() if p.first is not None
+            ]
+            scales = np.concatenate(each) if each else 1.0  # type: ignore[assignment,arg-type]
+        for variable, place in blocks.places.items():
+            if place.first is None:
+                known = self._declared.get(variable)
+                coefficients.append(known.vectors.ravel() if known else np.zeros(place.size))
         plain = replace(blocks, units=Units())
         unknowns = [self._unknowns.get(extra.name, 0.0) for extra in blocks.extras]
-        vector = plain.join(self.scale * measure, -self._intercepts, unknowns)
-        return Point(plain, vector, self.scale, measure).in_units(blocks.units)
+        offsets = -self._intercepts if self._intercepts.size == blocks.offset_count else 0.0
+        others = Point(plain, plain.join(0, offsets, unknowns, np.concatenate(coefficients)), 0.0)
+        assert measure is not None
+        return others.with_measures(measure, scales).in_units(blocks.units)
+
+    def _not_one(self, wanted: str, way_out: str) -> InputError:
+        return InputError(
+            f"The problem has no single {wanted}, but the variables "
+            f"{list_names(list(self._declared))}. Use {way_out}."
+        )
 
     def _saved(self) -> dict[str, Any]:
         """Leave out what only decides the warnings of the solve itself."""
-        fields = super()._saved()
+        fields = super()._saved() | {"declared": [(v, *own) for v, own in self._declared.items()]}
         return {key: fields[key] for key in fields if key not in ("separable", "separated_share")}
+
+    def _restore(self, declared: Sequence[Any] = (), **fields: Any) -> None:
+        super()._restore(declared={variable: Values(*own) for variable, *own in declared}, **fields)
 
     def _without_measure(self) -> "Solution":
         """Return it with γ·μ = 0 in place of the arbitrary measure that a scale of 0 leaves."""
-        nothing = SetFunction.from_mobius({}, criteria=self.measure.criteria)
+        if self._measure is None:
+            return self
+        nothing = SetFunction.from_mobius({}, criteria=self._measure.criteria)
         # At γ = 0 every constraint on γ·μ is tight, so a multiplier other than 0 is arbitrary.
         duals = {label: math.nan if rate else 0.0 for label, rate in self._duals.items()}
-        return replace(self, measure=nothing, _duals=duals)
+        return replace(self, _measure=nothing, _duals=duals)
 
     def _failed(self) -> "Solution":
         """Return what stands for a solve of the same variables that gave no answer."""
         return replace(
             self._without_measure(),
-            scale=math.nan,
+            _scale=self._scale if self._scale is None else math.nan,
             threshold=None if self.threshold is None else math.nan,
             objective=math.nan,
             _intercepts=math.nan * self._intercepts,
             report=Report(self.report.solver, "failed", math.nan, 0, math.nan, math.nan),
             _duals=dict.fromkeys(self._duals, math.nan),
+            _declared={
+                v: own._replace(vectors=math.nan * own.vectors) for v, own in self._declared.items()
+            },
         )
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value}" for name, value in self._figures().items())
-        return f"Solution({figures}, measure={self.measure!r})"
+        return f"Solution({figures}{f', measure={self._measure!r}' if self._shows_measure else ''})"
 
     def _repr_html_(self) -> str:
         duals = {f"dual of {label}": f"{rate:.4g}" for label, rate in self._duals.items()}
@@ -175,13 +280,20 @@ class Solution(Picklable):
         )
         # The classes stop a notebook from typesetting what stands between dollar signs.
         table = f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
-        return f"<div><strong>Solution</strong>{table}{self.measure._repr_html_()}</div>"
+        measure = self.measure._repr_html_() if self._shows_measure else ""
+        return f"<div><strong>Solution</strong>{table}{measure}</div>"
+
+    @property
+    def _shows_measure(self) -> bool:
+        return self._measure is not None and (bool(self._scale) or not self._measures)
 
     def _figures(self) -> dict[str, str]:
         figures = {
             "status": self.report.status,
             "solver": self.report.solver,
             "objective": f"{self.objective:.6g}",
-            "scale": f"{self.scale:.4g}",
         }
-        return figures | ({} if self.threshold is None else {"threshold": f"{self.threshold:.4g}"})
+        figures |= {} if self._scale is None else {"scale": f"{self._scale:.4g}"}
+        figures |= {} if self.threshold is None else {"threshold": f"{self.threshold:.4g}"}
+        names = ", ".join(map(str, self._declared))
+        return figures | ({"variables": f"[{names}]"} if names else {})

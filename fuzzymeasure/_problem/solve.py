@@ -16,19 +16,22 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._model.blocks import Point
+from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.units import Units
 from fuzzymeasure._problem.conflicts import feasible
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import warn_of_void_margin
 from fuzzymeasure._problem.solution import Report, Solution
+from fuzzymeasure._problem.values import Values
 from fuzzymeasure._solvers.answer import Answer
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, Run, read_limits
 from fuzzymeasure._solvers.choice import is_automatic, read_solver
 from fuzzymeasure._solvers.minimise import minimise
 from fuzzymeasure._solvers.postsolve import postsolve
 from fuzzymeasure._terms.selection import matched
+from fuzzymeasure._types import FloatArray
 
 
 def solve(
@@ -75,8 +78,12 @@ def to_solution(
     if model.callbacks:
         model.callbacks.value(checked.point)  # leaves their values in the user's own variables
     point, unit = checked.point.in_units(Units()), model.objective_unit
-    measure = point.normalized if point.scale else model.coordinates.uniform()
-    kind = FuzzyMeasure if model.monotone and model.normalized else SetFunction
+    measure, scale = None, None
+    if description.has_one_measure:
+        vector = point.normalized if point.scale else model.coordinates.uniform()
+        kind = FuzzyMeasure if model.monotone and model.normalized else SetFunction
+        measure = model.coordinates.to_function(vector if model.normalized else point.measure, kind)
+        scale = point.scale
     bounds = description.threshold_bounds or (-np.inf, np.inf)
     thresholds = np.clip(point.offsets / (point.scale or math.nan), *bounds)
     objective, gap = unit * checked.objective, unit * checked.gap
@@ -84,8 +91,8 @@ def to_solution(
     report = Report(answer.solver, answer.status, seconds, answer.iterations, gap, answer.violation)
     unknowns = (extra.name for extra in model.blocks.extras)
     return Solution(
-        model.coordinates.to_function(measure if model.normalized else point.measure, kind),
-        float(point.scale),
+        measure,
+        scale,
         float(thresholds[0]) if thresholds.size else None,
         objective,
         report._with_history(history, objective),
@@ -95,6 +102,7 @@ def to_solution(
         point.own or (),
         checked.separable,
         answer.separated_share,
+        {variable: Values.at(point, variable) for variable in model.blocks.places},
     )
 
 
@@ -104,7 +112,7 @@ def _duals(dual: Checked, answer: Checked) -> dict[Hashable, float]:
     rates = dict(multipliers.callbacks)
     rates |= {label: rate / model.convex[label].unit for label, rate in multipliers.convex.items()}
     if multipliers.linear is not None:
-        each = answer.point.scale * np.abs(multipliers.linear) / model.linear.units
+        each = model.linear.divisors(answer.point) * np.abs(multipliers.linear) / model.linear.units
         rates |= model.linear.by_label(each)
     return {label: model.objective_unit * rate for label, rate in rates.items()}
 
@@ -127,18 +135,41 @@ def _warm_point(model: Model, earlier: Any) -> Point | None:
     if not isinstance(earlier, Solution | SetFunction):
         kind = type(earlier).__name__
         raise InputError(f"warm_start must be an earlier Solution, or a measure; got {kind}.")
-    coordinates, blocks = model.coordinates, model.blocks
-    function = earlier.measure if isinstance(earlier, Solution) else earlier
-    measure = coordinates.from_function(matched(function, coordinates.criteria, "warm_start"))
-    if measure is None or not math.isclose(coordinates.total @ measure, 1):
+    blocks = model.blocks
+    if (measure := _warm_measures(blocks, earlier)) is None:
         return None
     if not isinstance(earlier, Solution):
         scales = np.geomspace(0.1, 1000, 9) if model.free_scale else [1.0]
         return min((point_at(model, measure, scale) for scale in scales), key=model.objective)
-    scale = earlier.scale / blocks.units.scale if model.free_scale else 1.0
-    if earlier._intercepts.size != blocks.offset_count or not earlier.scale:
-        return point_at(model, measure, scale)
     before = earlier._point_in(blocks, measure)
-    offsets = model.bounded_offsets(scale / before.scale * before.offsets, scale)
-    vector = blocks.join(scale * measure, offsets, blocks.bounded_unknowns())
-    return Point(blocks, vector, scale, measure)
+    point = point_at(model, measure, before.scales)
+    if earlier._intercepts.size == blocks.offset_count > 0 and before.scale:
+        offsets = point.scale / before.scale * before.offsets
+        point.vector[blocks.offsets] = model.bounded_offsets(offsets, point.scale)
+    point.vector[blocks.coefficients] = before.coefficients
+    # An unknown that acts on no score is left at 0, where a margin meets its statements best.
+    scored = before.unknowns * (model.reach[blocks.unknowns] > 0)
+    point.vector[blocks.unknowns] = blocks.bounded_unknowns(scored)
+    return point
+
+
+def _warm_measures(blocks: Blocks, earlier: Solution | SetFunction) -> FloatArray | None:
+    """Return the normalised measures. Several are taken from a solution of the same variables."""
+    function = earlier._measure if isinstance(earlier, Solution) else earlier
+    if function is not None and blocks.space.measure_count == 1:
+        coordinates = blocks.coordinates
+        measure = coordinates.from_function(matched(function, coordinates.criteria, "warm_start"))
+        return (
+            measure
+            if measure is not None and math.isclose(coordinates.total @ measure, 1)
+            else None
+        )
+    known, each = earlier._declared if isinstance(earlier, Solution) else {}, []
+    for variable, place in blocks.places.items():
+        if place.first is not None and variable not in known:
+            raise InputError(
+                f"warm_start has no value for {variable}. Give a solution of the same variables."
+            )
+        each += [] if place.first is None else [known[variable].vectors.ravel()]
+    measure = np.concatenate(each) if each else blocks.space.uniform()
+    return measure if measure.size == blocks.space.size and np.isfinite(measure).all() else None

@@ -33,7 +33,7 @@ class _RiskOnScores(Risk):
     _own: RiskData
 
     def __init__(self, risk: Risk, data: RiskData) -> None:
-        vars(self).update(vars(risk), _threshold_count=risk._threshold_count, _own=data)
+        vars(self).update(vars(risk), _own=data)
 
     def _data(self, criteria: tuple[Name, ...]) -> RiskData:
         return self._own
@@ -45,11 +45,10 @@ class Evidence:
     def __init__(self, risk: Risk, criteria: tuple[Name, ...]) -> None:
         self.risk, self.data, self.count = risk, risk._data(criteria), len(criteria)
         self.singles = [Pattern((i,), False) for i in range(self.count)]
-        low, high = self.data.extent().rows
-        self.sides = [
-            np.ascontiguousarray((side.T - low) / (high - low or 1.0)) for side in self.data.sides
-        ]
-        self.row_ids = row_kinds([column for side in self.data.sides for column in side.T])
+        sides = [term.values for term in self.data.scores.terms]
+        low, high = min(side.min() for side in sides), max(side.max() for side in sides)
+        self.sides = [np.ascontiguousarray((side.T - low) / (high - low or 1.0)) for side in sides]
+        self.row_ids = row_kinds([column for side in sides for column in side.T])
         """Rows that agree in every criterion are one observation, however often they are given."""
         shares: Any = np.bincount(self.row_ids, self.data.weights)
         self._observations = max(effective_count(shares), _FEW_OBSERVATIONS)
@@ -93,7 +92,9 @@ class Evidence:
     def model(self, parts: Sequence[Pattern | Ramp]) -> Model:
         """Return the risk of an additive measure on the criteria and these, at a free scale."""
         sides = [np.vstack([side, *(p.scores(side) for p in parts)]).T for side in self.sides]
-        risk = _RiskOnScores(self.risk, self.data._replace(sides=sides))
+        scores = self.data.scores
+        terms = [t._replace(values=side) for t, side in zip(scores.terms, sides, strict=True)]
+        risk = _RiskOnScores(self.risk, self.data._replace(scores=scores._replace(terms=terms)))
         objective = Sum(((1.0, risk), *self.risk._summands()[1:]))
         names = tuple(range(self.count + len(parts)))
         return Description(names, 1, objective, {}, None, None, True).model()

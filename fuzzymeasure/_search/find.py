@@ -60,6 +60,8 @@ def find_interactions(risk: Risk, *, max_size: int = DEFAULT_MAX_SIZE) -> list[t
 
 def _why_unsearchable(risk: Risk) -> str | None:
     """Return why a risk has no quadratic model that the search could use, and the way out."""
+    if not risk._is_tabular:
+        return "it searches the criteria of one measure. Give the risk a table, and not scores."
     criteria = risk._criteria()
     check_size(len(criteria), 1, chosen=True)
     if risk._remote is not None:

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from fuzzymeasure._check.offsets import point_at
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.loss import first_column
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._search.evidence import Evidence
 from fuzzymeasure._search.patterns import Pattern, Ramp
 from fuzzymeasure._solvers.base import Run
@@ -109,7 +109,7 @@ class Mixture:
         if fit.losses.loss.labels:
             # A fit that separates the labels has no slopes left, though they are no less noisy.
             share = float(fit.weights @ (first_column(fit.losses.targets) > 0))
-            rarer = count * min(share, 1 - share) if fit.levels is not None else count
+            rarer = count * min(share, 1 - share) if fit.has_offset else count
             least = self._dispersion(constant) * self._small_sample_factor(2 * rarer)
         else:
             least = _EXACT * abs(fit.total(constant) - fit.total(self._scores))

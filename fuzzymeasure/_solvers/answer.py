@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.repair import violation
 from fuzzymeasure._check.verdict import Checked
-from fuzzymeasure._check.zero_scale import at_zero_scale
+from fuzzymeasure._check.zero_scale import at_zero_scale, without_idle_measures
 from fuzzymeasure._clock import OutOfTimeError, abandonable, overtime, seconds_left
 from fuzzymeasure._errors import SizeLimitError, SolverError, UnboundedError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Quadratic
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod
@@ -60,7 +59,7 @@ def check(model: Model, solver: str, progress: Progress, run: Run) -> Answer:
     with overtime(_CHECK_SECONDS), np.errstate(all="ignore"):
         found, iterate = _best_feasible(model, iterates, run)
         checked, raw = found, iterate.point
-        if model.free_scale:
+        if model.free_scale and model.space.measure_count == 1:
             checked = at_zero_scale(found, raw, run.feasible.normalized)
         with contextlib.suppress(OutOfTimeError):
             checked = abandonable(lambda: checked.bounded_by(iterate.multipliers), slow=False)
@@ -70,7 +69,9 @@ def check(model: Model, solver: str, progress: Progress, run: Run) -> Answer:
         # The point may be right, and only its multipliers poor.
         dual = run.reference(checked.point) or checked
         checked = checked.with_bounds_of(dual)
-    if not checked.point.scale and not checked.optimal:  # a scale of 0 takes a proof
+    if (
+        checked.point is not found.point and not checked.point.scale and not checked.optimal
+    ):  # a scale of 0 takes a proof
         checked = replace(found, bounds=checked.bounds)
     timed_out = not checked.separable and seconds_left() <= 0
     return Answer(solver, checked, dual, progress.steps, missed, timed_out, iterate.short_step)
@@ -91,12 +92,16 @@ def _best_feasible(model: Model, iterates: list[Iterate], run: Run) -> tuple[Che
 def _within_constraints(model: Model, raw: Point, run: Run) -> Checked:
     """Return the repaired point, moved as little as needed to meet the declared constraints."""
     found = Checked.of(model, raw, run.tolerance, run.feasible)
+    if model.free_scale and model.space.measure_count > 1:
+        found = without_idle_measures(found)
     point, goal = found.point, run.feasible
     if (missed := model.violation(point)) <= max(run.tolerance, STATEMENT_TOLERANCE):
         return found
-    if not model.callbacks and not model.convex:  # then any scale and any offsets are feasible
-        goal = point_at(model, goal.normalized, point.scale, goal.unknowns)
-        goal = model.point(model.blocks.join(goal.measure, point.offsets, goal.unknowns))
+    if not (model.callbacks or model.convex or model.limits_scales):
+        # Then any scales, offsets and coefficients are feasible.
+        moved = point.with_measures(goal.normalized, point.scales)
+        moved.vector[model.blocks.unknowns] = goal.unknowns
+        goal = moved
     vectors = [(1 - share) * point.vector + share * goal.vector for share in _SHARES]
     if seconds_left() > 0 and not model.convex:
         with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
@@ -113,10 +118,12 @@ def _within_constraints(model: Model, raw: Point, run: Run) -> Checked:
 
 def _projections(model: Model, point: Point, run: Run) -> list:
     """Return the nearest feasible vector, if Clarabel finds it in time."""
-    # A free scale would let the nearest point be 0, so the measure is moved at its own scale.
-    scale, identity = 1.0 if model.callbacks else point.scale, sparse.eye_array(model.blocks.size)
-    distance = Quadratic(model.blocks, identity.tocsr(), point.vector / scale)
-    nearest = model.only().plus(distance, "a repair")
-    nearest = nearest if model.callbacks else replace(nearest, free_scale=False)
+    # A free scale would let the nearest point be 0, so each measure is moved at its own scale.
+    at_own_scale = not (model.callbacks or model.limits_scales)
+    scales = point.scales if at_own_scale else 1.0
+    start = point.with_measures(point.normalized, 1.0) if at_own_scale else point
+    identity = sparse.eye_array(model.blocks.size, format="csr")
+    nearest = model.only().plus(Quadratic(model.blocks, identity, start.vector), "a repair")
+    nearest = nearest.pinned() if at_own_scale else nearest
     reached = drive(CvxpyMethod("clarabel"), nearest, Run(run.feasible)).iterates
-    return [scale * iterate.point.vector for iterate in reached[:1]]
+    return [each.point.with_measures(each.point.measure, scales).vector for each in reached[:1]]

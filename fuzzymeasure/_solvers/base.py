@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._errors import InputError, UnsupportedError
 from fuzzymeasure._inputs.arguments import positive_number, whole_number
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Part
+from fuzzymeasure._model.point import Point
 
 DEFAULT_TOLERANCE = 1e-6
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._errors import SolverError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.parts import Explicit, Smooth, Summand, of_kind
+from fuzzymeasure._model.parts import Explicit, Part, Smooth, Summand, of_kind
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Lasso
 from fuzzymeasure._solvers.base import Iterate, Method, Run
 from fuzzymeasure._solvers.lagrangian.method import Schedule, SmoothMethod, lagrangian_iterates
@@ -26,7 +26,7 @@ _WARM_VIOLATION, _WARM_GAIN = 1e-9, -1e-12
 class BuiltIn(Method):
     """A method for smooth parts and the L1 penalty, to which all else is reduced."""
 
-    takes = (Smooth, Lasso)
+    takes: tuple[type[Part], ...] = (Smooth, Lasso)
     steps_if_smooth = 100
     """A loss that looked smooth is taken for a kinked one if it needs more steps."""
 
@@ -80,11 +80,13 @@ class BuiltIn(Method):
 
 def start_of(model: Model, run: Run, free_scale: float = 0.0) -> Point:
     """Return a feasible point: the warm start if it is one, and better than the cold one."""
-    scale, warm = free_scale if model.free_scale else 1.0, run.warm_start
+    # A statement on a scale, or on a mean, need not hold at other scales.
+    is_tied = model.limits_scales or (model.linear.per >= model.space.measure_count).any()
+    scale, warm = run.feasible.scales if is_tied else free_scale, run.warm_start
     cold = point_at(model, run.feasible.normalized, scale, run.feasible.unknowns)
     if warm is None or model.linear_violation(warm) > _WARM_VIOLATION:
         return cold
-    if model.monotone and model.coordinates.smallest_gains(warm.normalized).min() < _WARM_GAIN:
+    if model.monotone and model.space.smallest_gains(warm.normalized).min() < _WARM_GAIN:
         return cold
     # Where the cold start may miss a constraint, its objective says nothing.
     unsure = model.convex or model.callbacks

@@ -12,6 +12,7 @@ from fuzzymeasure._solvers.base import Method, Run
 from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod, installed_solvers
 from fuzzymeasure._solvers.first_order.projected_gradient import ProjectedGradient
 from fuzzymeasure._solvers.heuristic import HeuristicLeastSquares
+from fuzzymeasure._solvers.newton.arrowhead import owners_of
 from fuzzymeasure._solvers.newton.interior import InteriorPoint, has_sparse_monotonicity
 from fuzzymeasure._solvers.newton.proximal import ProximalNewton
 from fuzzymeasure._solvers.newton.rays import RayNewton
@@ -32,6 +33,8 @@ _FEW_ROWS, _LITTLE_WORK = 3_000, 2e6
 """Smoothing kinks takes a hundred steps, which pays past these rows, or rows × (entries a row)²."""
 _CROWDED = 0.3
 """With so many linear constraints for each coefficient, cheap monotonicity gains nothing."""
+_FEW_VARIABLES = 200
+"""Up to here, the pivots among several measures cost less than twenty factorisations."""
 _NEWTON_STEPS = 8
 """About so often "proximal_newton" solves for the rows inside a callback."""
 _MOST_FALLBACK_WORK = 2e9
@@ -49,10 +52,16 @@ def _is_small_conic(model: Model) -> bool:
     )
 
 
+def _has_many_variables(model: Model) -> bool:
+    """Tell whether several measures, or many members' coefficients, are too many for pivots."""
+    several = model.space.measure_count > 1 or owners_of(model) is not None
+    return several and model.blocks.size > _FEW_VARIABLES
+
+
 def _suits_gradients(model: Model) -> bool:
     """Tell whether the measure is past the size at which factorisations are quicker."""
     if model.l1_weights.any():
-        few_rows = sum(fit.row_count for fit in model.fits) < model.coordinates.size
+        few_rows = sum(fit.row_count for fit in model.fits) < model.space.size
         most_factored = 2**11 if few_rows or len(model.linear) else 2**10
     elif not (model.fits and model.monotone):
         most_factored = 2**10
@@ -61,14 +70,14 @@ def _suits_gradients(model: Model) -> bool:
         most_factored = 2**9 if is_least_squares else 2**10
     else:
         most_factored = 2**8
-    return model.coordinates.size > most_factored and not (model.fits and _is_small_conic(model))
+    return model.space.size > most_factored and not (model.fits and _is_small_conic(model))
 
 
 def _has_many_active(model: Model) -> bool:
     """Tell whether an active-set method would need many pivots."""
-    size, rows = model.coordinates.size, sum(fit.row_count for fit in model.fits)
-    if not model.coordinates.has_projection:
-        return has_sparse_monotonicity(model.coordinates)
+    size, rows = model.space.size, sum(fit.row_count for fit in model.fits)
+    if not model.space.has_projection:
+        return has_sparse_monotonicity(model.space)
     if model.l1_weights.any() or len(model.linear) > size:
         return rows > 0 and size > _FEW_VALUES
     # A ridge keeps the answer off the boundary as more rows would, and so does a projection's one
@@ -81,14 +90,16 @@ def _has_many_active(model: Model) -> bool:
 def _has_light_callbacks(model: Model) -> bool:
     inside = model.callbacks.entries if model.callbacks else 0
     outside = sum(fit.entries for fit in model.fits)
-    return inside <= max(outside / _NEWTON_STEPS, model.coordinates.size**2)
+    return inside <= max(outside / _NEWTON_STEPS, model.space.size**2)
 
 
 _AUTO: tuple[tuple[Method, Callable[[Model], Any]], ...] = (
+    (_INTERIOR, _has_many_variables),
+    (_CLARABEL, lambda m: _has_many_variables(m) and owners_of(m) is not None),
     (_GRADIENT, _suits_gradients),
     (_INTERIOR, _has_many_active),
     (_CLARABEL, _is_small_conic),
-    (_RAYS, lambda m: len(m.linear) <= _CROWDED * m.coordinates.size),
+    (_RAYS, lambda m: len(m.linear) <= _CROWDED * m.space.size),
     (_WORKING_SET, lambda m: True),
     (_RAYS, lambda m: True),
     (_PROXIMAL, _has_light_callbacks),
@@ -109,7 +120,8 @@ def automatic_methods(model: Model, run: Run) -> list[Method]:
         )
     first = next((m for m, suits in _AUTO if m in able and suits(model)), able[0])
     if first is not _CLARABEL and _CLARABEL in able:
-        size = model.coordinates.size
+        size = model.space.size
+        size //= max((place.number for place in model.blocks.pooled), default=1)  # it is sparse
         work = size**3 / 30 + size * sum(fit.entries for fit in model.fits)
         second: Method = _CLARABEL if work <= _MOST_FALLBACK_WORK else first
     else:

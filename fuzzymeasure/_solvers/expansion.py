@@ -6,10 +6,10 @@ import numpy as np
 
 from fuzzymeasure._check.bounds import bounds_under
 from fuzzymeasure._coordinates.designs import Directions
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Smooth, Tangent, of_kind
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Regulariser
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._types import FloatArray, IntArray
@@ -22,7 +22,7 @@ class Expansion:
         self.model, self.point = model, point
         smooth = [(weight, part) for weight, part, _ in model.summands if isinstance(part, Smooth)]
         self.scores = scores or [part.scores(point.vector) for _, part in smooth]
-        self._smooth = [(*each, own) for each, own in zip(smooth, self.scores, strict=True)]
+        self.smooth = [(*each, own) for each, own in zip(smooth, self.scores, strict=True)]
 
     def toward(self, other: "Expansion", share: float) -> "Expansion":
         """Return the expansion that lies this share of the way to another, or beyond it."""
@@ -51,23 +51,23 @@ class Expansion:
 
     def gradient_at(self, wanted: IntArray) -> FloatArray:
         """Return the same, right only at these entries of the measure and in the other blocks."""
-        each = (weight * part.gradient_at(scores, wanted) for weight, part, scores in self._smooth)
+        each = (weight * part.gradient_at(scores, wanted) for weight, part, scores in self.smooth)
         return sum(each, np.zeros(self.model.blocks.size))
 
     def hessian(self, directions: Directions | None = None) -> FloatArray:
         """Return the Hessian of the smooth parts, in the directions and then the other blocks."""
         hessian, size = None, self.model.blocks.size
-        for weight, part, scores in self._smooth:
+        for weight, part, scores in self.smooth:
             if np.ndim(own := part.hessian(scores, directions)):
                 own *= weight
                 hessian = own if hessian is None else np.add(hessian, own, out=hessian)
         if directions is not None:
-            size += directions.matrix.shape[1] - self.model.coordinates.size
+            size += directions.matrix.shape[1] - self.model.space.size
         return np.zeros((size, size)) if hessian is None else hessian
 
     def hessian_bound(self) -> FloatArray:
         """Return a positive diagonal that lies above the Hessian."""
-        each = (weight * part.hessian_bound(scores) for weight, part, scores in self._smooth)
+        each = (weight * part.hessian_bound(scores) for weight, part, scores in self.smooth)
         bound = sum(each, np.zeros(self.model.blocks.size))
         # Subsets that no row touches have no curvature of their own.
         return np.maximum(bound, np.median(bound[bound > 0]) / 100) if bound.any() else bound + 1.0
@@ -76,7 +76,7 @@ class Expansion:
         """Return the point, with the gap that the check will find, up to rounding."""
         model, point = self.model, self.point
         tangent, each = Tangent(0.0, model.blocks.join()), (self._values, self._gradients)
-        for (_, part, _), value, gradient in zip(self._smooth, *each, strict=True):
+        for (_, part, _), value, gradient in zip(self.smooth, *each, strict=True):
             if not isinstance(part, Regulariser):  # whose own tangent says more
                 tangent = tangent.plus(1.0, Tangent(value, gradient))
         for weight, penalty, _ in of_kind(model.summands, Regulariser):
@@ -87,8 +87,8 @@ class Expansion:
 
     @cached_property
     def _values(self) -> list[float]:
-        return [weight * part.total(scores) for weight, part, scores in self._smooth]
+        return [weight * part.total(scores) for weight, part, scores in self.smooth]
 
     @cached_property
     def _gradients(self) -> list[FloatArray]:
-        return [weight * part.gradient(scores) for weight, part, scores in self._smooth]
+        return [weight * part.gradient(scores) for weight, part, scores in self.smooth]

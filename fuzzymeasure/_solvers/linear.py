@@ -24,7 +24,7 @@ _QUICK_ENTRIES = 50_000
 
 
 class LinearProgram:
-    """The linear constraints of a model in HiGHS, at a total of 1 and with offsets of 0.
+    """The linear constraints of a model in HiGHS, with offsets and linear coefficients of 0.
 
     Args:
         model: whose constraints.
@@ -39,22 +39,30 @@ class LinearProgram:
         self.model, self.highs, self.statuses = model, highspy.Highs(), highspy.HighsModelStatus
         for option, value in {"output_flag": False, **SIMPLEX_ACCURACY}.items():
             self.highs.setOptionValue(option, value)
-        coordinates, system = model.coordinates, model.linear
-        mixed = model.monotone and (simple or coordinates.has_rays)
-        self.columns = (
-            coordinates.simple_measures() if mixed else sparse.eye_array(coordinates.size)
-        )
+        space, system = model.space, model.linear
+        mixed = not model.nonmonotone.any() and (simple or space.has_rays)
+        self.columns = space.simple_measures() if mixed else sparse.eye_array(space.size)
         """The map from the program's first variables to the measure. The unknowns follow them."""
         # Every measure meets these bounds, which keep a program with few constraints bounded.
-        bounded = model.monotone and model.normalized and not mixed
-        high = coordinates.largest if bounded else np.full(self.columns.shape[1], np.inf)
+        bounded = space.spread(~(model.nonmonotone | model.free))
+        high = (
+            np.full(self.columns.shape[1], np.inf)
+            if mixed
+            else np.where(bounded, space.largest, np.inf)
+        )
         self.highs.addVars(high.size, np.zeros(high.size) if mixed else -high, high)
         self.highs.addVars(model.blocks.unknown_count, *model.blocks.unknown_bounds)
-        stated = sparse.hstack([system.matrix @ self.columns, sparse.csr_array(system.unknowns)])
-        self.add(stated, system.bounds, np.where(system.equal, system.bounds, np.inf))
+        matrix, bounds = (
+            system.on_cone(model.blocks) if model.free_scale else (system.matrix, system.bounds)
+        )
+        stated = sparse.hstack([matrix @ self.columns, sparse.csr_array(system.unknowns)])
+        self.add(stated, bounds, np.where(system.equal, bounds, np.inf))
         if model.normalized:
-            self.add([coordinates.total @ self.columns], 1.0, 1.0)
-        self._gains = WorkingGains(coordinates) if model.monotone and not mixed else None
+            ends = 1.0 * ~model.free, np.where(model.free, np.inf, 1.0)
+            self._places_of_totals = self.add(space.total_rows @ self.columns, *ends)
+        self._gains = WorkingGains(space) if model.monotone and not mixed else None
+        # Nothing bounds a free measure, unless all of its monotonicity is there.
+        complete = complete or model.free_scale
         self._places_of_gains = (
             self.add(self._gains.first(complete=complete)) if self._gains else []
         )
@@ -66,6 +74,16 @@ class LinearProgram:
         entries = (matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
         self.highs.addRows(each.size, low * each, high * each, *entries)
         return list(range(first, first + each.size))
+
+    def limit(self, scales: Any, unknowns: FloatArray) -> None:
+        """From now on, keep the free scales and the sizes of the unknowns at most at these."""
+        model, first = self.model, self.columns.shape[1]
+        for measure in np.flatnonzero(model.free & model.free_scale):
+            self.highs.changeRowBounds(
+                self._places_of_totals[measure], 0.0, np.ravel(scales)[measure]
+            )
+        low, high = np.clip(model.blocks.unknown_bounds, -unknowns, unknowns)
+        self.highs.changeColsBounds(low.size, np.arange(first, first + low.size), low, high)
 
     def require(self, slopes: FloatArray) -> None:
         """Add slopes·vector ≥ 0, for each line of `slopes`. The check gets no multipliers of it."""

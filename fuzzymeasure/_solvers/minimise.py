@@ -7,8 +7,8 @@ from dataclasses import replace
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._clock import seconds_left
 from fuzzymeasure._errors import NoFeasiblePointError, SizeLimitError, SolverError, UnboundedError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.answer import Answer, check
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, Method, Run, refused
 from fuzzymeasure._solvers.choice import automatic_methods

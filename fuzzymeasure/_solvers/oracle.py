@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._check.offsets import offset_range
+from fuzzymeasure._check.open_variables import open_entries
 from fuzzymeasure._clock import stop_if_abandoned
 from fuzzymeasure._coordinates.rays import MAX_DENSE_SIZE
 from fuzzymeasure._errors import InputError, UnboundedError, UnsupportedError
@@ -33,22 +34,26 @@ _MOST_STEPS, _LAST_STEP = 200, 1e-8
 class Oracle:
     """The problem that `Solver.iterates` is given.
 
-    A vector holds the measure's values or Möbius coefficients, and then any thresholds and
-    unknowns, in units that make them of the order of 1. No method changes or keeps its argument.
+    A vector holds each measure's values or Möbius coefficients, and then any thresholds, linear
+    coefficients and unknowns, in units that make them of the order of 1. No method changes or
+    keeps its argument.
     """
 
     def __init__(self, model: Model, run: Run) -> None:
         self._model, self._run = model, run
-        self._best_scale, self._projected = 1.0, run.feasible.vector
+        self._best = self._projected = run.feasible.vector
 
     @property
     def criteria(self) -> tuple[Name, ...]:
-        return self._model.coordinates.criteria
+        """Those of the measure; of several, each name once."""
+        blocks = self._model.blocks
+        places = [p for p in blocks.places.values() if p.first is not None] or [blocks.place(None)]
+        return tuple(dict.fromkeys(name for place in places for name in place.coordinates.criteria))
 
     @property
     def k_additive(self) -> int:
         """The most criteria that interact; the number of criteria for an unrestricted measure."""
-        return self._model.coordinates.order
+        return self._model.space.order
 
     @property
     def is_smooth(self) -> bool:
@@ -61,7 +66,7 @@ class Oracle:
         """Whether the feasible vectors are bounded: the scale is fixed, and no threshold free."""
         model = self._model
         free_offsets = model.blocks.offset_count and model.threshold_bounds is None
-        closed = model.monotone and not model.free_total and not free_offsets
+        closed = not (model.free_total or free_offsets or open_entries(model).any())
         return closed and bool(model.unknowns_are_bounded.all())
 
     def start(self) -> FloatArray:
@@ -83,7 +88,7 @@ class Oracle:
         """Return the feasible vector at the least Euclidean distance."""
         model, x = self._model, self._read(x)
         plain = not len(model.linear) and model.threshold_bounds is None and model.monotone
-        if plain and model.coordinates.has_projection:
+        if plain and model.space.has_projection:
             return project(model, x, np.ones(x.size))
         for _ in range(_MOST_STEPS):
             distance, before = self._distance, self._projected
@@ -97,24 +102,41 @@ class Oracle:
         """Return the feasible vector with the least g·x.
 
         Unless `is_bounded`, that is among those whose thresholds lie within the range of the rows,
-        and whose scale is at most twice that of the best vector yielded so far, plus 1.
+        and whose scales, and coefficients in scores, are at most twice those of the best vector
+        yielded so far, plus 1.
         """
         model, blocks, g = self._model, self._model.blocks, self._read(g, "g")
-        if not model.monotone or (len(model.linear) and not model.normalized):
+        if model.nonmonotone.any() or (len(model.linear) and not model.normalized):
             raise UnsupportedError("model.vertex needs monotone measures; use model.project.")
-        measure = None if len(model.linear) else model.coordinates.vertex(g[blocks.measure])
+        radii, scored = 2 * np.abs(self._best) + 1, model.reach > 0
+        far = 2 * model.space.sums(model.space.total * self._best[blocks.measure]) + 1
         try:
-            vertex = (
-                self._polytope.least(g).point.vector if measure is None else blocks.join(measure)
-            )
+            vertex = self._least(g, far, radii)
         except UnboundedError:
             raise UnsupportedError(
                 "model.vertex needs limits on Margin() and each Unknown."
             ) from None
+        scored[blocks.coefficients] = True
+        scored[blocks.unknowns] &= not len(model.linear)
+        vertex[scored] = (-np.sign(g) * radii)[scored]
+        vertex[blocks.unknowns] = blocks.bounded_unknowns(vertex[blocks.unknowns])
+        return vertex
+
+    def _least(self, g: FloatArray, far: Any, radii: FloatArray) -> FloatArray:
+        """Return the vertex of the measures, the offsets and the unknowns that are stated."""
+        model, blocks, space = self._model, self._model.blocks, self._model.space
+        is_tied = model.limits_scales or (model.linear.per >= space.measure_count).any()
+        measure = None if len(model.linear) else space.vertex(g[blocks.measure])
+        if measure is None:
+            program = self._cone if is_tied else self._polytope
+            program.limit(far, np.where(model.reach > 0, radii, np.inf)[blocks.unknowns])
+        vertex = program.least(g).point.vector if measure is None else blocks.join(measure)
         constant, _, low, high = offset_range(model)
         vertex[blocks.offsets] = np.where(g[blocks.offsets] > 0, low, high)
-        if model.free_total:
-            vertex *= (2 * self._best_scale + 1) * (g @ vertex < 0)
+        if model.free_total and not is_tied:
+            slopes = space.sums((g * vertex)[blocks.measure]) + (g * vertex)[blocks.offsets].sum()
+            scales = np.where(model.free, far * (slopes < 0), 1.0)
+            vertex[: blocks.offsets.stop] *= space.spread(scales)
         return vertex + blocks.join(offsets=constant)
 
     def least_squares(self) -> tuple[Any, FloatArray, FloatArray] | None:
@@ -124,20 +146,24 @@ class Oracle:
         problem is one squared risk on rows in memory, at a fixed scale, with no constraint but
         monotonicity.
         """
-        model, coordinates = self._model, self._model.coordinates
-        plain = model.monotone and coordinates.only_monotone and not model.free_total
-        if not plain or model.labels or model.blocks.size > coordinates.size:
+        model, space = self._model, self._model.space
+        plain = model.monotone and space.only_monotone and not model.free_total
+        if not plain or model.labels or model.blocks.size > space.size or space.measure_count > 1:
             return None
         (weight, fit, _), *others = model.summands or [(0, None, "")]
         if others or not isinstance(fit, LocalFit) or not fit.is_quadratic:
             return None
         weights = model.objective_unit * weight * fit.weights
         rows = np.arange(fit.row_count) if fit.as_given is None else fit.as_given
-        matrix, targets = sparse.csr_array(fit.design.matrix), fit.losses.targets - fit.shift
+        matrix, targets = fit.map.matrix, fit.losses.targets - fit.shift
         return matrix[rows], targets[rows], weights[rows] / np.bincount(rows)[rows]
 
     @cached_property
     def _polytope(self) -> LinearProgram:
+        return LinearProgram(self._model.pinned())
+
+    @cached_property
+    def _cone(self) -> LinearProgram:
         return LinearProgram(self._model)
 
     @cached_property

@@ -136,7 +136,7 @@ class _Assessor:
         if model.violation(found.point) > run.tolerance or found.objective == math.inf:
             return Iterate(raw, objective=math.inf)
         if found.objective < min(self._least.values()):
-            self._oracle._best_scale = float(model.blocks.total @ vector)
+            self._oracle._best = found.point.vector
         halfway = min(least for steps, least in self._least.items() if steps < count / 2)
         least = self._least[count] = min(found.objective, *self._least.values())
         if not bounded:

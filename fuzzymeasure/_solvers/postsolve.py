@@ -26,7 +26,8 @@ count says nothing, the many."""
 def postsolve(answer: Answer, run: Run) -> Answer:
     """Return the answer with those, as far as time allows."""
     checked = answer.checked
-    if not checked.point.scale:  # without monotonicity, ν itself may not be 0 yet
+    if not checked.point.scale and checked.model.space.measure_count == 1:
+        # Without monotonicity, ν itself may not be 0 yet.
         zero = zero_scale(checked.model, checked.point, run.feasible.normalized)
         constant = replace(checked, point=zero, objective=checked.model.objective(zero))
         return replace(answer, checked=constant)

@@ -42,7 +42,7 @@ def separated_share(checked: Checked) -> float:
     fits: list[Summand[LocalFit]] = of_kind(model.summands, LocalFit)
     if not (model.free_scale and math.isnan(checked.gap)):
         return 0.0
-    if model.coordinates.size > _MOST_COEFFICIENTS:
+    if model.blocks.places or model.space.size > _MOST_COEFFICIENTS:
         return 0.0
     # Had a separated row a larger slope than this, a larger scale would gain more than the gap.
     least_slope = 10 * (checked.objective - checked.bounds.nearby) + 1e-4 * checked.wanted_gap
@@ -69,7 +69,7 @@ def separated_share(checked: Checked) -> float:
 def _may_be_tied(model: Model, squares: list[Summand[Part]], measure: FloatArray) -> bool:
     if model.blocks.extras or not squares:
         return True
-    tying = replace(model, summands=tuple(squares), convex={}, free_scale=False)
+    tying = replace(model, summands=tuple(squares), convex={}).pinned()
     run = Run(point_at(tying, measure, 1.0))
     iterates = islice(automatic_methods(tying, run)[0].iterates(tying, run), _FEW_STEPS)
     return not any(iterate.objective - iterate.gap > _TIED for iterate in iterates)
@@ -83,7 +83,8 @@ def _separating_direction(model: Model, fits: list[LocalFit], gain: FloatArray) 
     blocks, (_, _, low, high) = model.blocks, offset_range(model)
     thresholds = tuple(Extra(place, low, high) for place in range(blocks.offset_count))
     own = Blocks(model.coordinates, extras=thresholds)
-    stated = replace(model.linear, unknowns=np.zeros((len(model.linear), len(thresholds))))
+    stated = model.pinned().linear
+    stated = replace(stated, unknowns=np.zeros((len(stated), len(thresholds))))
     program = LinearProgram(Model(own, (), stated))
     for _ in range(_MOST_PROGRAMS):
         direction = np.pad(program.least(-gain[: own.size]).point.vector, (0, blocks.unknown_count))

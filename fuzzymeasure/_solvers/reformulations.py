@@ -96,8 +96,8 @@ class ScaleReward:
     def of(cls, checked: Checked) -> "ScaleReward | None":
         model = checked.model
         may_rise = model.callbacks or model.convex or of_kind(model.summands, Regulariser)
-        applies = model.free_total and model.monotone and may_rise and math.isnan(checked.gap)
-        return cls(checked) if applies else None
+        applies = model.free_total and (may_rise or model.blocks.places) and math.isnan(checked.gap)
+        return cls(checked) if applies and not model.nonmonotone.any() else None
 
     def apply(self) -> Model:
         checked, model, total = self.checked, self.checked.model, self.checked.model.blocks.total

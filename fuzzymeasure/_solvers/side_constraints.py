@@ -28,10 +28,9 @@ def side_constraints(model: Model) -> SideConstraints:
     ends = model.threshold_bounds if blocks.offset_count else None
     if not len(system) and ends is None:
         return no_constraints(model)
-    offsets = sparse.csr_array((len(system), blocks.offset_count))
-    stated = sparse.hstack([system.matrix, offsets, sparse.csr_array(system.unknowns)])
-    if model.normalized:  # a·μ ≥ c becomes a·ν ≥ c·γ, which holds at any scale
-        stated -= sparse.csr_array(system.bounds[:, np.newaxis]) @ sparse.csr_array([blocks.total])
+    stated, needed = system.on_cone(blocks)  # a·μ ≥ c becomes a·ν ≥ c·γ, which holds at any scale
+    between = sparse.csr_array((len(system), blocks.unknowns.start - blocks.space.size))
+    stated = sparse.hstack([stated, between, sparse.csr_array(system.unknowns)])
     each = np.eye(blocks.offset_count, blocks.size, blocks.offsets.start)
     within = [
         sign * (each - end * blocks.total) for sign, end in zip((1, -1), ends or (), strict=False)
@@ -39,19 +38,34 @@ def side_constraints(model: Model) -> SideConstraints:
     matrix = sparse.vstack([stated, *map(sparse.csr_array, within)], format="csr")
     bounds, low = np.zeros((2, matrix.shape[0]))
     low[: len(system)][system.equal] = -np.inf
-    if not model.normalized:
-        bounds[: len(system)] = system.bounds
+    bounds[: len(system)] = needed
     return SideConstraints(matrix, bounds, low)
 
 
-def dense_side_constraints(model: Model) -> SideConstraints:
-    """Return them in a dense matrix, then the bounds of the unknowns, and last the total."""
-    blocks, stated = model.blocks, side_constraints(model)
-    groups = [(dense(stated.matrix), stated.bounds, stated.low)]
+def all_side_constraints(model: Model) -> SideConstraints:
+    """Return them, then the bounds of the unknowns, and last the totals; dense for one measure."""
+    blocks, space, groups = model.blocks, model.space, [side_constraints(model)]
     each = np.eye(blocks.unknown_count, blocks.size, blocks.unknowns.start)
     for sign, ends in zip((1, -1), blocks.unknown_bounds if blocks.extras else (), strict=False):
         finite = np.isfinite(ends)
-        groups.append((sign * each[finite], sign * ends[finite], np.zeros(finite.sum())))
-    end, low = (0.0, 0.0) if model.free_total else (1.0, -np.inf)
-    groups.append((blocks.total[np.newaxis], np.array([end]), np.array([low])))
-    return SideConstraints(*(np.concatenate(field) for field in zip(*groups, strict=True)))
+        groups.append(
+            SideConstraints(sign * each[finite], sign * ends[finite], np.zeros(finite.sum()))
+        )
+    is_dense, free = space.measure_count == 1, model.free
+    # Among many measures, a bound on each total that monotonicity implies would only cost time.
+    needed = ~free | model.nonmonotone | is_dense
+    totals = blocks.total[np.newaxis] if is_dense else space.total_rows[np.flatnonzero(needed)]
+    if not is_dense:
+        totals.resize((totals.shape[0], blocks.size))
+    groups.append(
+        SideConstraints(
+            totals, np.where(free[needed], 0.0, 1.0), np.where(free[needed], 0.0, -np.inf)
+        )
+    )
+    matrices, bounds, low = zip(*groups, strict=True)
+    matrix = (
+        np.vstack([*map(dense, matrices)])
+        if is_dense
+        else sparse.vstack([*map(sparse.csr_array, matrices)], format="csr")
+    )
+    return SideConstraints(matrix, np.concatenate(bounds), np.concatenate(low))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._coordinates.base import Coordinates, Edges
+from fuzzymeasure._coordinates.space import Edges, Space
 from fuzzymeasure._types import BoolArray, FloatArray
 
 GAIN_SLACK = 1e-10
@@ -13,28 +13,24 @@ GAIN_SLACK = 1e-10
 class WorkingGains:
     """`edges` are those whose gains are constrained, in the order in which they were added."""
 
-    def __init__(self, coordinates: Coordinates) -> None:
-        self._coordinates = coordinates
-        self.edges: Edges = np.empty((0, 2, coordinates.count), dtype=np.bool_)
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self.edges: Edges = np.empty((0, 2, space.count), dtype=np.bool_)
         self.is_complete = False
 
     def first(self, *, complete: bool = False) -> sparse.csr_array:
         """Add and return all of them if they are few, and else those at the lattice's two ends."""
-        coordinates = self._coordinates
-        few = coordinates.listed_entries <= coordinates.entries_worth_listing
+        space = self._space
+        few = space.listed_entries <= space.entries_worth_listing
         self.is_complete = complete or few
         if self.is_complete:
-            self.edges = coordinates.all_edges()
-            return coordinates.all_gains
-        alone = np.eye(coordinates.count, dtype=np.bool_)
-        ends = [[alone & False, alone], [~alone, alone | True]]
-        return self._added(np.concatenate([np.stack(end, axis=1) for end in ends]))
+            self.edges = space.all_edges()
+            return space.all_gains
+        return self._added(space.end_edges())
 
     def violated(self, measure: FloatArray, slack: float) -> sparse.csr_array:
         """Add and return the worst gains below −slack that are not there yet."""
-        found = (
-            self.edges[:0] if self.is_complete else self._coordinates.violated_edges(measure, slack)
-        )
+        found = self.edges[:0] if self.is_complete else self._space.violated_edges(measure, slack)
         known = {edge.tobytes() for edge in self.edges} if len(found) else set()
         return self._added(found[[edge.tobytes() not in known for edge in found]])
 
@@ -43,4 +39,4 @@ class WorkingGains:
 
     def _added(self, edges: Edges) -> sparse.csr_array:
         self.edges = np.concatenate([self.edges, edges])
-        return self._coordinates.gains(edges)
+        return self._space.gains(edges)

@@ -11,12 +11,20 @@ from fuzzymeasure._coordinates.limits import require_matrix
 from fuzzymeasure._errors import FuzzyMeasureError, InputError
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._inputs.tables import read_table
-from fuzzymeasure._model.blocks import Blocks, Variables
+from fuzzymeasure._model.blocks import Blocks, Reference
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.units import unit_of
+from fuzzymeasure._model.variables import Variables
+from fuzzymeasure._model.views import THE_MEASURE, View
 from fuzzymeasure._terms.functions import UserFunction
 from fuzzymeasure._terms.quantities import Interaction, Mobius, Quantity, Shapley, Unknown, Value
-from fuzzymeasure._terms.term import Atom, Constraint
+from fuzzymeasure._terms.term import (
+    Atom,
+    Constraint,
+    OfVariable,
+    read_operand,
+    require_same_members,
+)
 from fuzzymeasure._types import Data, Expression, FloatArray, Name, Subset
 
 
@@ -24,10 +32,13 @@ class MeasureExpression:
     """The unknown measure as a callback sees it: each method gives a CVXPY expression."""
 
     def __init__(
-        self, variables: Variables, factor: float, scale: Expression, scaled: bool
+        self, variables: Variables, whole: Variables, *, scaled: bool, normalized: bool
     ) -> None:
-        self._variables, self._factor, self._scale, self._scaled = variables, factor, scale, scaled
-        self._blocks = variables.blocks
+        """Unless `normalized`, it is the function itself, and its scale 1."""
+        self._variables, self._whole, self._blocks = variables, whole, variables.blocks
+        unit, self._scaled = self._blocks.units.scale, scaled
+        self._factor = unit if scaled or not normalized else 1.0
+        self._scale = (unit if normalized else 1.0) * variables.scale
 
     @property
     def criteria(self) -> tuple[Name, ...]:
@@ -46,13 +57,13 @@ class MeasureExpression:
         blocks, units = self._blocks, self._blocks.units
         if not blocks.offset_count:
             return cp.Constant(0.0)
-        places = blocks.offsets if blocks.offset_count > 1 else blocks.offsets.start
-        offset = units.offset * self._variables.other(places)
+        offset = units.offset * self._variables.at(blocks.offsets)
+        offset = offset if blocks.offset_count > 1 else offset[0]
         return offset + units.centre * self._scale - units.base
 
     def unknown(self, name: str) -> Expression:
         """The problem's `Unknown` of this name."""
-        return self._variables.linear(Unknown(name)._bind(self._blocks).slopes)
+        return self._whole.linear(Unknown(name)._bind(self._whole.blocks).slopes)
 
     def value(self, subset: Subset) -> Expression:
         return self._read(Value(subset))
@@ -106,27 +117,71 @@ class Readings(MeasureExpression):
         return cp.Variable()
 
 
-class Callback(UserFunction):
-    """A user's function of the unknown measure."""
+class Callback(UserFunction, OfVariable):
+    """A user's function of the unknown measure, or of some variables."""
 
     _calls_back = True
 
-    def __init__(self, f: Callable[[MeasureExpression], Any], scaled: bool = False) -> None:
+    def __init__(self, f: Callable[..., Any], scaled: bool = False, *, of: Any = None) -> None:
         self._keep_function(f)
         self._scaled = flag("scaled", scaled)
         self._needs_fixed_scale = not self._scaled
+        if of is not None:
+            given = of if isinstance(of, list | tuple) and of else [of]
+            self._of = [read_operand(each, self, takes_combinations=True) for each in given]
+            for each in self._of:
+                if len(each._combination) > 1 or each._combination[0][0] != 1:
+                    raise InputError(
+                        f"of holds the combination {each}. Give its variables one by one, and "
+                        "combine them in the function."
+                    )
+            require_same_members(self._references())
 
-    def _call(self, variables: Variables, name: str, *, normalized: bool = True) -> Any:
-        """Call it. Unless `normalized`, `mu` is the function itself, and its scale 1."""
-        unit = variables.blocks.units.scale
-        factor = unit if self._scaled or not normalized else 1.0
-        scale = (unit if normalized else 1.0) * variables.scale
-        return self._call_on(MeasureExpression(variables, factor, scale, self._scaled), name)
+    def _references(self) -> list[Reference]:
+        return [reference for ((_, reference),) in self._arguments]
 
-    def _call_on(self, mu: MeasureExpression, name: str) -> Any:
+    @property
+    def _arguments(self) -> list[Any]:
+        return [THE_MEASURE] if self._of is None else [each._combination for each in self._of]
+
+    @property
+    def _shown_of(self) -> str:
+        return str(self._of[0]) if len(self._of) == 1 else f"[{', '.join(map(str, self._of))}]"
+
+    def _call(self, whole: Variables, name: str, *, normalized: bool = True) -> list[Any]:
+        """Call it, once for each member."""
+
+        def argument(reference: Reference, view: View, member: int) -> Any:
+            own = view.variables(whole, member)
+            if whole.blocks.place(reference.variable).first is None:
+                return view.own.units.scale * own.vector
+            return MeasureExpression(own, whole, scaled=self._scaled, normalized=normalized)
+
+        views = list(zip(self._references(), self._views(whole.blocks), strict=True))
+        members = range(max(view.number for _, view in views))
+        return [self._call_on([argument(*each, i) for each in views], name) for i in members]
+
+    def _views(self, blocks: Blocks) -> list[View]:
+        each = zip(self._references(), self._arguments, strict=True)
+        return [
+            View.of(blocks, own, scaled=self._scaled or not _is_measure(at)) for at, own in each
+        ]
+
+    def _readings(self, criteria: tuple[Name, ...], thresholds: int) -> list[Readings]:
+        """Call it to see what it reads of each measure, given the criteria of a problem's one."""
+        arguments = [
+            Readings(criteria if at.variable is None else at.variable._names, thresholds)
+            if _is_measure(at)
+            else cp.Variable(len(at.variable._names))
+            for at in self._references()
+        ]
+        self._call_on(arguments, repr(self))
+        return [each for each in arguments if isinstance(each, Readings)]
+
+    def _call_on(self, arguments: list[Any], name: str) -> Any:
         try:
             with self._calling() as function:
-                given = function(mu)
+                given = function(*arguments)
                 one = isinstance(given, cp.Expression | np.ndarray)
                 return list(given) if isinstance(given, Iterable) and not one else given
         except FuzzyMeasureError:
@@ -139,6 +194,10 @@ class Callback(UserFunction):
             ) from error
 
 
+def _is_measure(reference: Reference) -> bool:
+    return reference.variable is None or reference.variable._is_measure
+
+
 class CustomTerm(Callback, Atom):
     """A term of your own.
 
@@ -148,6 +207,8 @@ class CustomTerm(Callback, Atom):
             `mu.criteria`.
         scaled: whether `mu` stands for γ·μ, with γ as `mu.scale` and γ·β as `mu.offset`. A free
             scale requires it.
+        of: a variable, or a list of them, which `f` then gets in that order: a measure as such a
+            `mu`, and a `LinearVariable` as a CVXPY vector. With members, it is called for each.
     """
 
     _curvature = 0
@@ -156,13 +217,19 @@ class CustomTerm(Callback, Atom):
         return Call(repr(self), self._expression)
 
     def _expression(self, variables: Variables) -> Expression:
-        given = self._call(variables, repr(self))
-        if not isinstance(given, cp.Expression) or given.size != 1:
-            raise InputError(
-                f"{self!r} must give one scalar CVXPY expression, such as a cp.sum; it gave "
-                f"{type(given).__name__} of shape {getattr(given, 'shape', None)}."
-            )
-        return cp.sum(given)
+        first, *others = self._expressions(variables)
+        return sum(others, first)
+
+    def _expressions(self, variables: Variables) -> list[Expression]:
+        """Return it for each member."""
+        each = self._call(variables, repr(self))
+        for given in each:
+            if not isinstance(given, cp.Expression) or given.size != 1:
+                raise InputError(
+                    f"{self!r} must give one scalar CVXPY expression, such as a cp.sum; it gave "
+                    f"{type(given).__name__} of shape {getattr(given, 'shape', None)}."
+                )
+        return [cp.sum(given) for given in each]
 
 
 class CustomConstraint(Callback, Constraint):
@@ -171,6 +238,7 @@ class CustomConstraint(Callback, Constraint):
     Args:
         f: `f(mu)` gives one CVXPY constraint or a list of them; `mu` is as for `CustomTerm`.
         scaled: as for `CustomTerm`.
+        of: as for `CustomTerm`.
     """
 
     def _bind(self, label: Any, *, normalized: bool) -> Call:
@@ -178,8 +246,9 @@ class CustomConstraint(Callback, Constraint):
         return Call(name, partial(self._constraints, name=name, normalized=normalized))
 
     def _constraints(self, variables: Variables, name: str, normalized: bool) -> list[Expression]:
-        given = self._call(variables, name, normalized=normalized)
-        constraints = list(given) if isinstance(given, list | np.ndarray) else [given]
+        constraints = []
+        for given in self._call(variables, name, normalized=normalized):
+            constraints += list(given) if isinstance(given, list | np.ndarray) else [given]
         for constraint in constraints:
             if not isinstance(constraint, cp.Constraint):
                 raise InputError(f"{name} must give CVXPY constraints; it gave {constraint!r}.")

@@ -1,5 +1,6 @@
 """The distance to a table of values: the objective of a projection."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.losses import Absolute, Squared
 from fuzzymeasure._model.parts import Part
+from fuzzymeasure._model.score_map import ScoreMap
 from fuzzymeasure._model.special import LargestError
 from fuzzymeasure._model.units import Extent, unit_of
 from fuzzymeasure._pickling import saved_as
@@ -35,9 +37,9 @@ class Nearness(Atom):
     norm: Any
     normalized: bool
 
-    def _extent(self, criteria: tuple[Name, ...]) -> Extent:
+    def _extents(self, criteria: tuple[Name, ...]) -> list[tuple[Hashable, Extent]]:
         size = max(self.values.max(), 0.0) or -self.values.min()
-        return Extent((0.0, 1.0), None if self.normalized else (0.0, size))
+        return [(None, Extent((0.0, 1.0), None if self.normalized else (0.0, size)))]
 
     def _bind(self, blocks: Blocks) -> Part:
         coordinates, unit = blocks.coordinates, blocks.units.scale
@@ -55,7 +57,8 @@ class Nearness(Atom):
             return LargestError(blocks, sparse.diags_array(weights) @ matrix, weights * targets)
         errors = max(unit, unit_of(np.abs(targets).max()) / _FAR_OUTSIDE)
         losses = on_rows(Absolute() if self.norm == 1 else Squared(), targets, errors)
-        return LocalFit(blocks, SparseDesign(matrix), losses, weights, span=(0.0, unit))
+        values = ScoreMap.of_measure(blocks, SparseDesign(matrix))
+        return LocalFit(blocks, values, losses, weights, span=(0.0, unit))
 
     def __repr__(self) -> str:
         return f"the distance under norm={self.norm!r}"

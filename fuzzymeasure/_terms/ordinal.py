@@ -15,7 +15,7 @@ from fuzzymeasure._model.losses import Logistic
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._model.special import Spacing
-from fuzzymeasure._terms.risks import Risk, read_rows
+from fuzzymeasure._terms.risks import Risk, read_scores
 from fuzzymeasure._terms.term import Atom
 from fuzzymeasure._types import Data, FloatArray, Name
 
@@ -24,10 +24,10 @@ class OrdinalRisk(Risk):
     """The mean loss of ranks 0 .. K-1 under P(rank > j) = σ(γ·(C(x) − β_j))."""
 
     def __init__(self, X: Data, ranks: Data, sample_weight: Data = None) -> None:
-        table = read_rows(X, "X")
-        targets = read_vector(ranks, "y", len(table.values))
-        self._keep(Logistic(), table, targets, read_weights(sample_weight, targets.size))
-        self._threshold_count = int(self._targets.max())
+        scores = read_scores(X, "X")
+        targets = read_vector(ranks, "y", len(scores))
+        self._keep(Logistic(), scores, targets, read_weights(sample_weight, targets.size))
+        self._thresholds = int(self._targets.max())
 
     def _summands(self) -> tuple[tuple[float, Atom], ...]:
         shares = np.bincount(self._targets.astype(np.int64), self._weights).astype(np.float64)
@@ -37,10 +37,10 @@ class OrdinalRisk(Risk):
         ranks = self._targets.astype(np.int64)
         above, below = np.flatnonzero(ranks > 0), np.flatnonzero(ranks < self._threshold_count)
         both = np.append(above, below)
-        rows = self._table.aligned(criteria)[both]
         signs = np.append(np.ones(above.size), -np.ones(below.size))
         levels = np.append(ranks[above] - 1, ranks[below])
-        return RiskData(self._loss, [rows], signs, self._weights[both], levels)
+        scores = self._scores._take(both)._data(criteria)._replace(levels=levels)
+        return RiskData(self._loss, scores, signs, self._weights[both])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,12 +13,13 @@ from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.regularisers import GroupLasso, Lasso, Ridge
+from fuzzymeasure._model.score_map import ScoreMap
 from fuzzymeasure._terms.functions import UserFunction
-from fuzzymeasure._terms.term import Atom
+from fuzzymeasure._terms.term import MeasureTerm
 from fuzzymeasure._types import FloatArray, IntArray, Name, Subset
 
 
-class MobiusPenalty(UserFunction, Atom):
+class MobiusPenalty(UserFunction, MeasureTerm):
     """Σ |γ·m(T)| for `norm=1`, or Σ (γ·m(T))² for `norm=2`.
 
     The first makes coefficients 0, but at a fixed scale it is constant on belief functions.
@@ -27,14 +28,21 @@ class MobiusPenalty(UserFunction, Atom):
         norm: 1 or 2.
         weights: `weights(subset)` multiplies that subset's summand, and is 0 or more. The subset
             is a tuple of names. With `lambda subset: len(subset) - 1`, only interactions cost.
+        of: a variable, or a linear combination of variables with the same criteria. Of a
+            `LinearVariable`, each column counts as a single criterion.
     """
 
-    _needs_fixed_scale = False
+    _needs_fixed_scale, _takes_combinations = False, True
     _function: Any = None
 
     def __init__(
-        self, norm: Literal[1, 2] = 1, weights: Callable[[tuple[Name, ...]], float] | None = None
+        self,
+        norm: Literal[1, 2] = 1,
+        weights: Callable[[tuple[Name, ...]], float] | None = None,
+        *,
+        of: Any = None,
     ) -> None:
+        self._keep_of(of)
         self._norm = one_of("norm", norm, (1, 2))
         self._shown = f"norm={self._norm}"
         if weights is not None:
@@ -42,14 +50,15 @@ class MobiusPenalty(UserFunction, Atom):
             self._shown = f"norm={self._norm}, weights={self._function_name}"
 
     def _saved(self) -> dict[str, Any]:
-        return {"norm": self._norm, "weights": None if self._function is None else self._f}
+        weights = None if self._function is None else self._f
+        return {"norm": self._norm, "weights": weights, "of": self._of}
 
-    def _bind(self, blocks: Blocks) -> Part:
+    def _bind_alone(self, blocks: Blocks) -> Part:
         coordinates = blocks.coordinates
         weights = blocks.units.scale**self._norm * self._weights(coordinates)
         if not weights.any():
             return Linear(blocks, blocks.join())
-        return (Lasso if self._norm == 1 else Ridge)(blocks, coordinates.mobius_design(), weights)
+        return (Lasso if self._norm == 1 else Ridge)(blocks, _coefficients(blocks), weights)
 
     def _weights(self, coordinates: Coordinates) -> FloatArray:
         if self._function is None:
@@ -71,7 +80,7 @@ class MobiusPenalty(UserFunction, Atom):
         return finite_number(f"weights({subset!r})", weight, at_least=0)
 
 
-class GroupPenalty(Atom):
+class GroupPenalty(MeasureTerm):
     """The sum of each group's Euclidean norm of γ·m(T), which makes whole groups 0.
 
     That takes a free scale: at a fixed one the coefficients sum to 1, and it mostly spreads them.
@@ -79,22 +88,25 @@ class GroupPenalty(Atom):
     Args:
         groups: each a list of subsets; they may overlap. By default there is one per criterion, of
             all the subsets that hold it, so that criteria drop out of the model.
+        of: as for `MobiusPenalty`.
     """
 
-    _needs_fixed_scale = False
+    _needs_fixed_scale, _takes_combinations = False, True
     _norm = 1
     """The power of γ by which it grows."""
 
-    def __init__(self, groups: Iterable[Iterable[Subset]] | None = None) -> None:
+    def __init__(self, groups: Iterable[Iterable[Subset]] | None = None, *, of: Any = None) -> None:
+        self._keep_of(of)
         self._groups = None if groups is None else _read_groups(groups)
         self._shown = "" if self._groups is None else f"<{len(self._groups)} groups>"
 
-    def _bind(self, blocks: Blocks) -> Part:
+    def _bind_alone(self, blocks: Blocks) -> Part:
         groups = [group for group in self._places(blocks.coordinates) if group.size]
         weights = np.full(sum(map(len, groups)), blocks.units.scale)
         if not groups:
             return Linear(blocks, blocks.join())
-        return GroupLasso(blocks, blocks.coordinates.mobius_design(), weights, groups)
+        layout = np.concatenate(groups), np.array([group.size for group in groups])
+        return GroupLasso(blocks, _coefficients(blocks), weights, *layout, blocks.space.size)
 
     def _places(self, coordinates: Coordinates) -> list[IntArray]:
         """Return where each group's coefficients stand. Those past k_additive are 0 anyway."""
@@ -103,6 +115,10 @@ class GroupPenalty(Atom):
         places = {subset: place for place, subset in enumerate(coordinates.subsets)}
         groups = [{positions(subset, coordinates.criteria) for subset in g} for g in self._groups]
         return [np.array(sorted(places[s] for s in group if s in places)) for group in groups]
+
+
+def _coefficients(blocks: Blocks) -> ScoreMap:
+    return ScoreMap.of_measure(blocks, blocks.coordinates.mobius_design())
 
 
 def _read_groups(groups: Any) -> tuple[tuple[tuple[Name, ...], ...], ...]:

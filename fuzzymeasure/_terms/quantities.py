@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
-from fuzzymeasure._errors import InputError
+from fuzzymeasure._coordinates.direct_sum import Copies, DirectSum
+from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES
+from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import is_numbered, positions, read_subset
 from fuzzymeasure._inputs.tables import Table, read_table
-from fuzzymeasure._model.blocks import MARGIN, Blocks, Extra
+from fuzzymeasure._model.blocks import MARGIN, Blocks, Extra, Reference
 from fuzzymeasure._model.linear_system import LinearSystem
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.statement import statement_system
+from fuzzymeasure._model.views import View
 from fuzzymeasure._pickling import saved_as
-from fuzzymeasure._terms.term import Atom, Bound, Constraint, One, Sum, Term
+from fuzzymeasure._terms.term import Atom, Bound, Constraint, MeasureTerm, One, Sum, Term
 from fuzzymeasure._types import Data, FloatArray, Name, Subset
 
 
@@ -86,25 +89,70 @@ class Comparison(Bound):
         _, low, high = self._standard_form
         return max(low, -high) if low != high else 0.0
 
-    @property
-    def _limits_unknowns_alone(self) -> bool:
-        atoms = [atom for atom in self._atoms() if not isinstance(atom, One)]
-        alone = bool(atoms) and all(isinstance(atom, Unknown) for atom in atoms)
-        return alone and self._standard_form.high < math.inf
-
     def _system(self, blocks: Blocks, *, normalized: bool) -> LinearSystem:
-        """Return it on the measure and the unknowns; if `normalized`, for a total of 1 only."""
+        """Return it on the measures and the unknowns; if `normalized`, for totals of 1 only."""
+        groups: dict[Reference, list[tuple[float, Any]]] = {}
+        for weight, atom in self._term._summands():
+            for variable, member in atom._references():
+                reference = Reference(blocks.variable(variable), member)
+                groups.setdefault(reference, []).append((weight, atom))
+        views = [View.of(blocks, ((1.0, reference),)) for reference in groups]
+        normalized = normalized and bool(groups) and not self._scale_atoms
+        if all(view.is_whole for view in views):
+            total = blocks.space.total if normalized else None
+            return self._stated(self._term._bind(blocks), blocks, total)
+
+        # It is stated on one copy of each measure that it names, and then taken to each member.
+        each = [view.own.coordinates for view in views]
+        local = Blocks(DirectSum([Copies(own, 1) for own in each]), extras=blocks.extras)
+        rest = LinearSum((w, a) for w, a in self._term._summands() if not a._references())
+        quantity = rest._bind(local)
+        quantity.slopes[local.measure] = np.concatenate(
+            [
+                sum(weight * atom._bind_alone(view.own).slopes for weight, atom in atoms)
+                for view, atoms in zip(views, groups.values(), strict=True)
+            ]
+        )
+        total = local.space.total_rows[[0]].toarray()[0] if normalized else None
+        system, number = self._stated(quantity, blocks, total), max(v.number for v in views)
+        if any(reference.member == "mean" for reference in groups):
+            _require_few_entries(number * max(place.size for place in blocks.places.values()))
+        ends = np.cumsum([0, *(own.size for own in each)])
+        matrix: Any = sum(
+            view.map(system.matrix[:, start:stop], number).matrix[:, blocks.measure]
+            for view, start, stop in zip(views, ends, ends[1:], strict=False)
+        )
+        per = blocks.divisor_of(next(iter(groups))) if normalized else -1
+        return system.on(matrix, np.resize(per, number))
+
+    @property
+    def _scale_atoms(self) -> list["Scale"]:
+        return [atom for atom in self._atoms() if isinstance(atom, Scale)]
+
+    def _stated(self, quantity: Linear, blocks: Blocks, total: FloatArray | None) -> LinearSystem:
         summands, ends = self._term._summands(), (self._low, self._high)
-        operands = [(w, atom._scores()) for w, atom in summands if isinstance(atom, OfMeasure)]
+        operands = [
+            (weight * atom._unit(blocks), atom._scores())
+            for weight, atom in summands
+            if isinstance(atom, OfMeasure)
+        ]
         numbers = [weight for weight, atom in summands if isinstance(atom, One)]
         numbers += filter(math.isfinite, ends)
         if not operands and any(isinstance(atom, Unknown) for _, atom in summands):
             operands = [(n, np.empty(0)) for n in numbers if n]
-        quantity = self._term._bind(blocks)
-        return statement_system(quantity, ends, operands, numbers, normalized=normalized)
+        return statement_system(quantity, ends, operands, numbers, total=total)
 
 
-class OfMeasure(Quantity, Atom):
+def _require_few_entries(count: int) -> None:
+    if count > MAX_LISTED_ENTRIES:
+        raise SizeLimitError(
+            f"To compare each member with their mean takes {count:,} matrix entries here; the "
+            f"limit is {MAX_LISTED_ENTRIES:,}. Compare them with an Unknown, and state once that "
+            "it equals the mean's quantity."
+        )
+
+
+class OfMeasure(Quantity, MeasureTerm):
     """A quantity that is no sum of others, and involves no unknown."""
 
     _curvature = 0
@@ -116,23 +164,50 @@ class OfMeasure(Quantity, Atom):
         """Return the scores that it integrates, which give its values their size."""
         return np.empty(0)
 
+    def _unit(self, blocks: Blocks) -> float:
+        """Return what a model's measure is multiplied by, before the slopes read it."""
+        return 1.0
+
     def _bind(self, blocks: Blocks) -> Linear:
+        return MeasureTerm._bind(self, blocks)
+
+    def _bind_alone(self, blocks: Blocks) -> Linear:
         return Linear(blocks, blocks.join(self._slopes(blocks.coordinates)))
 
 
-class _OfSubset(OfMeasure):
-    def __init__(self, subset: Subset) -> None:
-        self._subset = read_subset(subset)
+@saved_as("Scale")
+class Scale(OfMeasure):
+    """γ."""
 
-    def _saved(self) -> dict[str, Any]:
-        return {"subset": self._subset}
+    _needs_fixed_scale = False
 
-    def _restore(self, subset: tuple[Name, ...]) -> None:
-        self._subset = subset
+    def _slopes(self, coordinates: Coordinates) -> FloatArray:
+        return coordinates.total
+
+    def _unit(self, blocks: Blocks) -> float:
+        return float(blocks.unit(self._references()[0]).max())
+
+    def _bind_alone(self, blocks: Blocks) -> Linear:
+        return Linear(blocks, blocks.units.scale * blocks.total)
 
     def __repr__(self) -> str:
-        shown = self._subset[0] if len(self._subset) == 1 else list(self._subset)
-        return f"{type(self).__name__}({shown!r})"
+        return f"{self._of}.scale"
+
+
+class _OfSubset(OfMeasure):
+    def __init__(self, subset: Subset, *, of: Any = None) -> None:
+        self._subset = read_subset(subset)
+        self._keep_of(of)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"subset": self._subset, "of": self._of}
+
+    def _restore(self, subset: tuple[Name, ...], of: Any = None) -> None:
+        self._subset, self._of = subset, of
+
+    @property
+    def _shown(self) -> str:  # type: ignore[override]
+        return repr(self._subset[0] if len(self._subset) == 1 else list(self._subset))
 
 
 class Value(_OfSubset):
@@ -152,43 +227,45 @@ class Mobius(_OfSubset):
 class Interaction(_OfSubset):
     """The interaction index of the named criteria: above 0 they reinforce each other."""
 
-    def __init__(self, *names: Any) -> None:
-        super().__init__(names[0] if len(names) == 1 else names)
+    def __init__(self, *names: Any, of: Any = None) -> None:
+        super().__init__(names[0] if len(names) == 1 else names, of=of)
         if not self._subset:
             raise InputError("Interaction needs the names of the criteria that interact.")
 
     def _slopes(self, coordinates: Coordinates) -> FloatArray:
         return coordinates.interaction(positions(self._subset, coordinates.criteria))
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self._subset))})"
+    @property
+    def _shown(self) -> str:  # type: ignore[override]
+        return ", ".join(map(repr, self._subset))
 
 
 class Shapley(Interaction):
     """The Shapley value of one criterion: its share of the importance."""
 
-    def __init__(self, name: Name) -> None:
+    def __init__(self, name: Name, *, of: Any = None) -> None:
         if len(read_subset(name)) != 1:
             raise InputError(
                 f"Shapley takes one name; got {name!r}. For the importance of a group, add the "
                 "Shapley values of its members, or use Value for what the group is worth alone."
             )
-        super().__init__(name)
+        super().__init__(name, of=of)
 
 
 class Choquet(OfMeasure):
     """The Choquet integral of one row: a sequence, a series or a mapping of scores."""
 
-    def __init__(self, row: Data) -> None:
+    def __init__(self, row: Data, *, of: Any = None) -> None:
+        self._keep_of(of)
         self._row = read_table(row, "row")
         if len(self._row.values) != 1:
             raise InputError(f"Choquet takes one row; row holds {len(self._row.values)}.")
 
     def _saved(self) -> dict[str, Any]:
-        return {"row": self._row.saved()}
+        return {"row": self._row.saved(), "of": self._of}
 
-    def _restore(self, row: dict[str, Any]) -> None:
-        self._row = Table(argument="row", **row)
+    def _restore(self, row: dict[str, Any], of: Any = None) -> None:
+        self._row, self._of = Table(argument="row", **row), of
 
     def _scores(self) -> FloatArray:
         return self._row.values[0]
@@ -199,9 +276,10 @@ class Choquet(OfMeasure):
     def _slopes(self, coordinates: Coordinates) -> FloatArray:
         return coordinates.choquet(self._row.aligned(coordinates.criteria)[0])
 
-    def __repr__(self) -> str:
+    @property
+    def _shown(self) -> str:  # type: ignore[override]
         names, scores = self._row.names, self._row.values[0].tolist()
-        return f"Choquet({scores if is_numbered(names) else dict(zip(names, scores, strict=True))})"
+        return str(scores if is_numbered(names) else dict(zip(names, scores, strict=True)))
 
 
 class Orness(OfMeasure):
@@ -212,8 +290,8 @@ class Orness(OfMeasure):
         return coordinates.orness()
 
 
-class Variable(Quantity, Atom):
-    """One more variable beside the measure."""
+class Scalar(Quantity, Atom):
+    """One more variable beside the measures."""
 
     _curvature = 0
     _is_homogeneous = False
@@ -223,7 +301,7 @@ class Variable(Quantity, Atom):
         return Linear(blocks, blocks.unknown_slopes(self._extra.name))
 
 
-class Margin(Variable):
+class Margin(Scalar):
     """One extra non-negative variable that the whole problem shares.
 
     Add it to the weaker side of statements, and minimise `-Margin()` for the maximum split.
@@ -232,7 +310,7 @@ class Margin(Variable):
     _extra = MARGIN
 
 
-class Unknown(Variable):
+class Unknown(Scalar):
     """One more variable that the whole problem shares, such as the limit between two classes.
 
     Callbacks get it as `mu.unknown(name)`, and `solution.evaluate` reads it.

@@ -1,6 +1,6 @@
 """Terms that tie the measure to data."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -24,22 +24,23 @@ from fuzzymeasure._inputs.tables import (
     read_vector,
     read_weights,
 )
-from fuzzymeasure._model.blocks import Blocks
+from fuzzymeasure._model.blocks import Blocks, Reference
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.closed_forms import is_known
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.loss import Loss, first_column, gives
 from fuzzymeasure._model.parts import Part
-from fuzzymeasure._model.remote_fit import Block, RemoteFit, RemoteRows
+from fuzzymeasure._model.remote_fit import RemoteFit, RemoteRows
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._model.units import Extent
 from fuzzymeasure._terms.losses import read_loss
 from fuzzymeasure._terms.remote_rows import read_remote
+from fuzzymeasure._terms.scores import Scores
 from fuzzymeasure._terms.term import Atom
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
 _SAVED = (
-    *("loss", "targets", "weights", "offset", "remote"),
+    *("loss", "targets", "weights", "scores", "remote"),
     *("given_rows", "unmerged_count", "whole_total", "as_given", "row_wise"),
 )
 """The attributes in a pickle. Merged rows are saved as they are, as the given ones are gone."""
@@ -54,10 +55,9 @@ class Risk(Atom):
     """The sum of the weights as given, if they are whole numbers and so may count rows."""
     _remote: RemoteRows | None = None
     """Rows on a Dask cluster. Those that are held here then only stand in for them."""
-    _offset: Any = 0.0
     _as_given: IntArray | None = None
-    _rows_argument = "X"
-    _threshold_count = 1
+    _thresholds = 1
+    """How many it subtracts from the scores of a table."""
     _needs_fixed_scale = False
     _row_wise = True
     """False for a loss that may hold data by position, whose rows therefore stay as given."""
@@ -65,71 +65,84 @@ class Risk(Atom):
     @property
     def _frees_scale(self) -> bool:
         """Whether it has a threshold at any scale, and the scale is free by default."""
-        return self._loss.labels or self._loss._has_link
+        return self._is_tabular and (self._loss.labels or self._loss._has_link)
+
+    @property
+    def _is_tabular(self) -> bool:
+        """Whether it was given a table, which stands for the scores of the problem's measure."""
+        return self._scores._terms[0].reference.variable is None
+
+    @property
+    def _threshold_count(self) -> int:
+        return self._thresholds * self._is_tabular
+
+    @property
+    def _table(self) -> Table:
+        return self._scores._terms[0].table
 
     @property
     def _calls_back(self) -> bool:  # type: ignore[override]
         return not is_known(self._loss)
 
-    def _keep(
-        self,
-        loss: Loss,
-        table: Table,
-        targets: FloatArray,
-        weights: FloatArray,
-        others: Iterable[FloatArray] = (),
-    ) -> IntArray:
-        """Keep the loss and the rows that differ here or in `others`, and return their places."""
-        columns = [*table.values.T, *np.atleast_2d(targets.T), *others]
+    def _keep(self, loss: Loss, scores: Scores, targets: FloatArray, weights: FloatArray) -> None:
+        """Keep the loss and the rows that differ."""
+        columns = [*scores._columns(), *np.atleast_2d(targets.T)]
         self._loss, self._row_wise = loss, loss._is_row_wise(targets)
         if self._row_wise:
             kept, self._weights, self._as_given = merge_equal_rows(columns, weights)
         else:
             kept, relative = np.arange(weights.size), weights / weights.max()
             self._weights = read_only(relative / relative.sum())
-        self._table, self._targets = _take(table, kept), read_only(targets[kept])
+        self._scores, self._targets = scores._take(kept), read_only(targets[kept])
         self._given_rows = weights.size
         if weights.max() < 2**53 and (weights == np.round(weights)).all():
             self._whole_total = float(weights.sum())
         if kept.size < np.count_nonzero(weights):
             self._unmerged_count = effective_count(weights)
-        return kept
 
     def _saved(self) -> dict[str, Any]:
-        return {"rows": self._table.saved()} | {key: getattr(self, f"_{key}") for key in _SAVED}
+        return {key: getattr(self, f"_{key}") for key in _SAVED}
 
-    def _restore(self, rows: dict[str, Any], **attributes: Any) -> None:
-        self._table = Table(argument=self._rows_argument, **rows)
+    def _restore(self, **attributes: Any) -> None:
         vars(self).update({f"_{key}": value for key, value in attributes.items()})
 
-    def _data(self, criteria: tuple[Name, ...]) -> RiskData:
-        levels = np.zeros(self._weights.size, dtype=np.int64)
-        data = (self._loss, [self._table.aligned(criteria)], self._targets, self._weights, levels)
-        return RiskData(*data, self._row_wise, self._offset, self._as_given)
+    def _references(self) -> list[Reference]:
+        return [term.reference for term in self._scores._terms]
 
-    def _extent(self, criteria: tuple[Name, ...]) -> Extent:
-        return self._data(criteria).extent()
+    def _inner_atoms(self) -> list[Atom]:
+        return [unknown for unknown, _ in self._scores._unknowns]
+
+    def _data(self, criteria: tuple[Name, ...]) -> RiskData:
+        levels = np.zeros(self._weights.size, dtype=np.int64) if self._threshold_count else None
+        data = self._loss, self._scores._data(criteria)._replace(levels=levels), self._targets
+        return RiskData(*data, self._weights, self._row_wise, self._as_given)
+
+    def _extents(self, criteria: tuple[Name, ...]) -> list[tuple[Hashable, Extent]]:
+        return self._data(criteria).extents()
 
     def _bind(self, blocks: Blocks) -> Part | Call:
-        fit = self._data(blocks.coordinates.criteria).part(blocks)
+        fit = self._data(blocks.coordinates.criteria if self._is_tabular else ()).part(blocks)
         return RemoteFit(fit, self._remote) if self._remote and isinstance(fit, LocalFit) else fit
 
     def _criteria(self) -> tuple[Name, ...]:
-        return self._table.names
+        shown = [term.table.names for term in self._scores._terms] if self._is_tabular else [()]
+        return next((names for names in shown if not is_numbered(names)), shown[0])
 
     def __repr__(self) -> str:
         shape = f"{self._given_rows} rows × {len(self._table.names)} criteria"
+        shape = shape if self._is_tabular else self._scores._shown_for(self._given_rows)
         return f"{type(self).__name__}({self._loss!r}, <{shape}>)"
 
 
 class EmpiricalRisk(Risk):
-    """The weighted mean loss of the scores γ·(C(x) − β) against targets.
+    """The weighted mean loss of the scores γ·(C(x) − β), or of your own, against targets.
 
     Args:
         loss: "squared", "absolute", "poisson", "logistic", "hinge", "squared_hinge", or a `Loss`
             such as `HuberLoss`, `QuantileLoss` or `CustomLoss`.
         X: one row per alternative and one column per criterion, all on one common scale. The
-            rows of a Dask array or frame stay on its cluster, which takes a smooth loss.
+            rows of a Dask array or frame stay on its cluster, which takes a smooth loss. Or
+            scores that are built from `variable.scores(X)`, which have no hidden threshold.
         y: one target per row. Labels are 0/1, ±1, booleans or ordered categories, and the larger
             is positive. For a loss of your own it may have several columns; any labels are then
             in the first.
@@ -144,36 +157,41 @@ class EmpiricalRisk(Risk):
         if is_dask(X):
             y = _ranked(y) if loss.labels else y
             remote, few, positions = read_remote(X, y, sample_weight, offset)
-            between = self._keep_checked(loss, few, positions)
+            scores = Scores._of_table(few.table) + few.shifts
+            between = self._keep_checked(loss, scores, few.targets, few.weights, positions)
             self._remote = remote._replace(between_labels=between)
             self._given_rows = remote.row_count
             self._require_smooth()
             return
         names = ("X", "y", "sample_weight", "offset")
         X, y, sample_weight, offset = computed_together(X, y, sample_weight, offset, names=names)
-        table, y = read_rows(X, "X"), match_rows(y, X, "y")
-        count = len(table.values)
-        targets = read_columns(_ranked(y) if loss.labels else y, "y", count)
-        weights = read_weights(match_rows(sample_weight, X, "sample_weight"), count)
+        scores, y = read_scores(X, "X"), matched(y, X, "y")
+        targets = read_columns(_ranked(y) if loss.labels else y, "y", len(scores))
+        weights = read_weights(matched(sample_weight, X, "sample_weight"), len(scores))
         if offset is not None:
-            offset = read_vector(match_rows(offset, X, "offset"), "offset", count)
-        self._keep_checked(loss, Block(table, targets, weights, offset), np.arange(count))
+            scores += read_vector(matched(offset, X, "offset"), "offset", len(scores))
+        self._keep_checked(loss, scores, targets, weights, np.arange(len(scores)))
 
-    def _keep_checked(self, loss: Loss, rows: Block, positions: IntArray) -> float | None:
+    def _keep_checked(
+        self,
+        loss: Loss,
+        scores: Scores,
+        targets: FloatArray,
+        weights: FloatArray,
+        positions: IntArray,
+    ) -> float | None:
         """Keep rows whose targets suit the loss, and return a number between their two labels."""
-        targets, between = rows.targets.copy(), None
+        targets, between = targets.copy(), None
         if targets.ndim > 1 and is_known(loss):
             raise InputError(
                 f"y has {targets.shape[1]} columns, but the loss {loss!r} takes one. Only a loss "
                 "of your own can read several."
             )
-        loss._require_targets(targets, rows.weights, positions)
+        loss._require_targets(targets, weights, positions)
         if loss.labels:
-            between = _between_labels(labels := first_column(targets), rows.weights, positions)
+            between = _between_labels(labels := first_column(targets), weights, positions)
             labels[:] = np.where(labels > between, 1.0, -1.0)
-        shifts = [] if rows.shifts is None else [rows.shifts]
-        kept = self._keep(loss, rows.table, targets, rows.weights, shifts)
-        self._offset = 0.0 if rows.shifts is None else read_only(rows.shifts[kept])
+        self._keep(loss, scores, targets, weights)
         return between
 
     def _require_smooth(self) -> None:
@@ -195,12 +213,11 @@ class PairwiseRisk(Risk):
     Args:
         loss: "logistic" (the Bradley–Terry model), or any other classification loss.
         better: the preferred alternative of each comparison, one per row.
-        worse: the other one. Rows are paired by position.
+        worse: the other one. Rows are paired by position. Both may also be scores.
         sample_weight: one non-negative weight per comparison.
     """
 
-    _rows_argument = "better"
-    _threshold_count = 0
+    _thresholds = 0
 
     def __init__(
         self, loss: "str | Loss", better: Data, worse: Data, sample_weight: Data = None
@@ -213,29 +230,27 @@ class PairwiseRisk(Risk):
         better, worse, sample_weight = computed_together(
             better, worse, sample_weight, names=("better", "worse", "sample_weight")
         )
-        first, second = read_rows(better, "better"), read_rows(worse, "worse")
-        if first.values.shape != second.values.shape:
+        first, second = read_scores(better, "better"), read_scores(worse, "worse")
+        if isinstance(better, Scores) != isinstance(worse, Scores):
+            raise InputError("better and worse must both be tables, or both be scores.")
+        shapes = [each._terms[0].table.values.shape for each in (first, second)]
+        if len(first) != len(second) or (shapes[0] != shapes[1] and first is not better):
             raise InputError(
-                f"better has the shape {first.values.shape} and worse {second.values.shape}; "
-                "they must match, with one row per comparison."
+                f"better has the shape {shapes[0]} and worse {shapes[1]}; they must match, with "
+                "one row per comparison."
             )
-        weights = read_weights(sample_weight, len(first.values))
-        kept = self._keep(loss, first, np.ones(weights.size), weights, second.values.T)
-        self._worse = _take(second, kept)
+        weights = read_weights(sample_weight, len(first))
+        self._keep(loss, replace(first, _index=None) - second, np.ones(weights.size), weights)
 
-    def _saved(self) -> dict[str, Any]:
-        return super()._saved() | {"worse": self._worse.saved()}
 
-    def _restore(self, rows: dict[str, Any], **attributes: Any) -> None:
-        self._worse = Table(argument="worse", **attributes.pop("worse"))
-        super()._restore(rows, **attributes)
+def read_scores(data: Data, argument: str) -> Scores:
+    """Read scores, or a table that stands for those of the problem's one measure."""
+    return data if isinstance(data, Scores) else Scores._of_table(read_rows(data, argument))
 
-    def _criteria(self) -> tuple[Name, ...]:
-        return self._worse.names if is_numbered(self._table.names) else self._table.names
 
-    def _data(self, criteria: tuple[Name, ...]) -> RiskData:
-        sides = [table.aligned(criteria) for table in (self._table, self._worse)]
-        return RiskData(self._loss, sides, self._targets, self._weights, None, self._row_wise)
+def matched(data: Data, X: Data, argument: str) -> Data:
+    """Return `data` in the row order of a table or of scores, where both label the rows."""
+    return X._matched(data, argument) if isinstance(X, Scores) else match_rows(data, X, argument)
 
 
 def read_rows(data: Data, argument: str) -> Table:
@@ -244,10 +259,6 @@ def read_rows(data: Data, argument: str) -> Table:
     if not len(table.values):
         raise InputError(f"{argument} has no rows; give at least one.")
     return table
-
-
-def _take(table: Table, rows: IntArray) -> Table:
-    return replace(table, values=read_only(table.values.T.take(rows, axis=1).T))
 
 
 def _ranked(labels: Data) -> Data:

@@ -1,6 +1,6 @@
 """The classical rules that select one measure among those that meet the constraints."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -15,16 +15,17 @@ from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.polynomials import Quadratic
+from fuzzymeasure._model.score_map import ScoreMap
 from fuzzymeasure._model.special import NegativeEntropy
 from fuzzymeasure._terms.quantities import require_two_criteria
-from fuzzymeasure._terms.term import Atom
+from fuzzymeasure._terms.term import MeasureTerm
 from fuzzymeasure._types import Name
 
 
-class Variance(Atom):
+class Variance(MeasureTerm):
     """The measure's `variance()`: 0 for the arithmetic mean, 1 for the minimum or maximum."""
 
-    def _bind(self, blocks: Blocks) -> Part:
+    def _bind_alone(self, blocks: Blocks) -> Part:
         coordinates = blocks.coordinates
         require_two_criteria(self, coordinates)
         mean = coordinates.to_function(coordinates.uniform(), SetFunction)
@@ -32,12 +33,12 @@ class Variance(Atom):
         return Quadratic(blocks, form / (1 - 1 / coordinates.count), centre, 0.0)
 
 
-class Entropy(Atom):
+class Entropy(MeasureTerm):
     """The measure's `entropy()`. It is concave, so minimise `-Entropy()`."""
 
     _curvature = -1
 
-    def _bind(self, blocks: Blocks) -> Part:
+    def _bind_alone(self, blocks: Blocks) -> Part:
         coordinates = blocks.coordinates
         require_two_criteria(self, coordinates)
         require_listed_gains(coordinates, repr(self))
@@ -46,10 +47,12 @@ class Entropy(Atom):
         fingerprints = gains @ np.random.default_rng(0).random(coordinates.size)
         _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
         weights = np.bincount(group, coordinates.shapley_weights()) / np.log(coordinates.count)
-        return NegativeEntropy(blocks, SparseDesign(gains[first]), weights)
+        return NegativeEntropy(
+            blocks, ScoreMap.of_measure(blocks, SparseDesign(gains[first])), weights
+        )
 
 
-class Distance(Atom):
+class Distance(MeasureTerm):
     """The squared distance to a reference measure.
 
     Args:
@@ -57,9 +60,13 @@ class Distance(Atom):
         metric: "choquet_coefficients" compares marginal gains, with Shapley's weights;
             "binary_alternatives" sums over the values of all subsets; "global_scores" integrates
             the difference of the Choquet integrals over the unit cube.
+        of: the variable that is meant, if the problem has several.
     """
 
-    def __init__(self, reference: SetFunction, metric: Metric = "choquet_coefficients") -> None:
+    def __init__(
+        self, reference: SetFunction, metric: Metric = "choquet_coefficients", *, of: Any = None
+    ) -> None:
+        self._keep_of(of)
         if not isinstance(reference, SetFunction) or reference.value([]) != 0:
             raise InputError(
                 "reference must be a FuzzyMeasure, or a SetFunction that is 0 on the empty set; "
@@ -71,7 +78,7 @@ class Distance(Atom):
     def _criteria(self) -> tuple[Name, ...]:
         return tuple(self._reference.criteria)
 
-    def _bind(self, blocks: Blocks) -> Part:
+    def _bind_alone(self, blocks: Blocks) -> Part:
         coordinates = blocks.coordinates
         reference = matched(self._reference, coordinates.criteria, "reference")
         return Quadratic(blocks, *coordinates.distance(reference, self._metric))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from math import comb
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -62,9 +63,11 @@ class NoInteraction(LinearConstraint):
 
     Args:
         groups: disjoint subsets. A criterion in none of them is a group of its own.
+        of: the variable that is meant, if the problem has several.
     """
 
-    def __init__(self, groups: Iterable[Subset]) -> None:
+    def __init__(self, groups: Iterable[Subset], *, of: Any = None) -> None:
+        self._keep_of(of)
         self._groups = read_groups(groups)
         self._shown = repr([list(group) for group in self._groups])
 
@@ -85,9 +88,13 @@ class MarginalGains(LinearConstraint):
     Args:
         low: the least gain, or None for no bound.
         high: the greatest gain, or None for no bound.
+        of: the variable that is meant, if the problem has several.
     """
 
-    def __init__(self, *, low: float | None = None, high: float | None = None) -> None:
+    def __init__(
+        self, *, low: float | None = None, high: float | None = None, of: Any = None
+    ) -> None:
+        self._keep_of(of)
         if low is None and high is None:
             raise InputError("MarginalGains needs low, high or both.")
         self._low, self._high = read_interval(low, high, "MarginalGains")
@@ -107,9 +114,11 @@ class KTolerant(LinearConstraint):
 
     Args:
         k: the size from which every subset has the value 1.
+        of: the variable that is meant, if the problem has several.
     """
 
-    def __init__(self, k: int) -> None:
+    def __init__(self, k: int, *, of: Any = None) -> None:
+        self._keep_of(of)
         self._k = whole_number("k", k)
         self._shown = str(self._k)
 
@@ -124,9 +133,11 @@ class KInteractive(LinearConstraint):
     Args:
         k: the size of the largest subsets whose values are free.
         level: the value of the subsets of k + 1 criteria; None fits it with the rest.
+        of: the variable that is meant, if the problem has several.
     """
 
-    def __init__(self, k: int, *, level: float | None = None) -> None:
+    def __init__(self, k: int, *, level: float | None = None, of: Any = None) -> None:
+        self._keep_of(of)
         if level is not None and not 0 <= (level := finite_number("level", level)) <= 1:
             raise InputError(f"level is a value of the measure, from 0 to 1; got {level:g}.")
         self._k, self._level = whole_number("k", k), level

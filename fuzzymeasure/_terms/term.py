@@ -2,22 +2,25 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn, Self
+
+import numpy as np
 
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
-from fuzzymeasure._model.blocks import Blocks
+from fuzzymeasure._model.blocks import Blocks, Reference
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.linear_system import LinearSystem
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.units import Extent
+from fuzzymeasure._model.views import THE_MEASURE, Combination, View
 from fuzzymeasure._pickling import Picklable, saved_as
 from fuzzymeasure._types import Name
 
@@ -45,8 +48,44 @@ class Immutable(Picklable):
         return f"{type(self).__name__}({self._shown})"
 
 
+class Operand(Immutable):
+    """What `of=` takes: a variable, one member, their mean, or a linear combination of such."""
+
+    _combination: Combination
+
+
+class OfVariable(Immutable):
+    """A term or constraint that takes `of=`."""
+
+    _of: Any = None
+    _takes_combinations = False
+    """Whether it acts on coefficients, so that it takes linear variables and combinations too."""
+
+    def _keep_of(self, of: Any) -> None:
+        self._of = None if of is None else read_operand(of, self, self._takes_combinations)
+
+    @property
+    def _combination(self) -> Combination:
+        return THE_MEASURE if self._of is None else self._of._combination
+
+    def _references(self) -> list[Reference]:
+        return [reference for _, reference in self._combination]
+
+    def __repr__(self) -> str:
+        parts = filter(None, [self._shown, "" if self._of is None else f"of={self._shown_of}"])
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+    @property
+    def _shown_of(self) -> str:
+        return str(self._of)
+
+
 class Constraint(Immutable):
     """Something that the measure must meet."""
+
+    def _references(self) -> list[Reference]:
+        """Return the variables that it speaks of."""
+        return [reference for atom in self._atoms() for reference in atom._references()]
 
     def _atoms(self) -> tuple["Atom", ...]:
         """Return the terms that it speaks of."""
@@ -68,8 +107,20 @@ class Constraint(Immutable):
         )
 
 
-class LinearConstraint(Constraint, ABC):
-    """A system of linear constraints on the measure alone."""
+class LinearConstraint(OfVariable, Constraint, ABC):
+    """A system of linear constraints on one measure alone."""
+
+    def __init__(self, *, of: Any = None) -> None:
+        self._keep_of(of)
+
+    def _system_in(self, blocks: Blocks) -> LinearSystem:
+        """Return it on a model's variables, for each member."""
+        view, (reference,) = View.of(blocks, self._combination), self._references()
+        system = self._system(view.own.coordinates)
+        if not view.is_whole:
+            matrix = view.map(system.matrix).matrix[:, blocks.measure]
+            system = system.on(matrix, blocks.divisor_of(reference))
+        return replace(system, unknowns=np.zeros((len(system), blocks.unknown_count)))
 
     @abstractmethod
     def _system(self, coordinates: Coordinates) -> LinearSystem: ...
@@ -167,9 +218,17 @@ class Atom(Term):
     def _bind(self, blocks: Blocks) -> Part | Call:
         """Return it as a function of a model's variables; if it is concave, its negative."""
 
-    def _extent(self, criteria: tuple[Name, ...]) -> Extent | None:
-        """Return where its data lie, which decides the model's units."""
-        return None
+    def _references(self) -> list[Reference]:
+        """Return the variables that it speaks of."""
+        return []
+
+    def _inner_atoms(self) -> list["Atom"]:
+        """Return the unknowns that stand within it."""
+        return []
+
+    def _extents(self, criteria: tuple[Name, ...]) -> list[tuple[Hashable, Extent]]:
+        """Return where its data lie, by variable or unknown, which decides the model's units."""
+        return []
 
     def _criteria(self) -> tuple[Name, ...] | None:
         """Return the criteria that its data show."""
@@ -177,6 +236,24 @@ class Atom(Term):
 
     def _summands(self) -> tuple[tuple[float, "Atom"], ...]:
         return ((1.0, self),)
+
+
+class MeasureTerm(OfVariable, Atom):
+    """A term that is stated for one measure. With members, it is summed over them."""
+
+    def __init__(self, *, of: Any = None) -> None:
+        self._keep_of(of)
+
+    @abstractmethod
+    def _bind_alone(self, blocks: Blocks) -> Part:
+        """Return it as a function of a model's only measure."""
+
+    def _view(self, blocks: Blocks) -> View:
+        return View.of(blocks, self._combination, scaled=not self._needs_fixed_scale)
+
+    def _bind(self, blocks: Blocks) -> Any:
+        part = self._bind_alone((view := self._view(blocks)).own)
+        return part if view.is_whole else part.lifted(view)
 
 
 @saved_as("One")
@@ -202,12 +279,7 @@ class Sum(Term):
         return self._parts
 
     def __repr__(self) -> str:
-        text = ""
-        for weight, atom in self._parts:
-            size = f"{abs(weight):g}"
-            shown = size if isinstance(atom, One) else f"{size} * {atom!r}".removeprefix("1 * ")
-            text += (" - " if weight < 0 else " + ") + shown
-        return "-" + text[3:] if text.startswith(" - ") else text[3:] or "0"
+        return show_sum((w, "" if isinstance(a, One) else repr(a)) for w, a in self._parts)
 
 
 class StandardForm(NamedTuple):
@@ -259,6 +331,52 @@ class ConvexBound(Bound):
     @property
     def _depends_on_scale(self) -> bool:
         return not all(atom._needs_fixed_scale or isinstance(atom, One) for atom in self._atoms())
+
+
+def read_operand(of: Any, owner: object, takes_combinations: bool) -> Operand:
+    """Return `of`, which must be one measure unless the owner `takes_combinations`."""
+    kind = type(owner).__name__
+    if not isinstance(of, Operand):
+        raise InputError(
+            f"of must be a variable, such as a MeasureVariable or one of its members; {kind} got "
+            f"{of!r}."
+        )
+    (weight, first), *others = of._combination
+    if not takes_combinations and (others or weight != 1 or not first.variable._is_measure):
+        raise InputError(
+            f"{kind} speaks of one measure, which {of} is not. Only a penalty takes a "
+            "LinearVariable or a combination; quantities themselves add and subtract."
+        )
+    return of
+
+
+def require_same_members(references: Iterable[Reference]) -> None:
+    """Refuse to go through the members of two variables together, unless they are the same."""
+    each = [variable for variable, member in references if member is None and variable is not None]
+    pooled = [variable for variable in each if variable.members]
+    for other in pooled[1:]:
+        if other.members != pooled[0].members:
+            raise InputError(
+                f"{pooled[0]} and {other} are taken member by member, so they must have the same "
+                "members in the same order. Give both the same members=."
+            )
+
+
+def show_reference(reference: Reference) -> str:
+    variable, member = reference
+    if member is None:
+        return "the measure" if variable is None else str(variable)
+    return f"{variable}.mean()" if member == "mean" else f"{variable}[{variable.members[member]!r}]"
+
+
+def show_sum(parts: Iterable[tuple[float, str]]) -> str:
+    """Return weighted names as a formula. The empty name stands for 1."""
+    text = ""
+    for weight, name in parts:
+        size = f"{abs(weight):g}"
+        text += " - " if weight < 0 else " + "
+        text += f"{size} * {name}".removeprefix("1 * ") if name else size
+    return "-" + text[3:] if text.startswith(" - ") else text[3:] or "0"
 
 
 def named_sets(constraints: Iterable[Constraint]) -> tuple[tuple[Name, ...], ...]:

@@ -147,6 +147,17 @@ def constraints():
     }
 
 
+def with_variables():
+    person = np.arange(24) % 3
+    tastes = fm.MeasureVariable(NAMES, 2, scale="free", members=range(3), name="tastes")
+    common, slope = fm.MeasureVariable(NAMES[:3]), fm.LinearVariable(["d"])
+    scores = tastes.scores(X, member=person) - (1 + person) * common.scores(X) + slope.scores(X)
+    risk = fm.EmpiricalRisk("squared", scores + fm.Unknown("level"), Y)
+    stated = [fm.Shapley("a", of=tastes[1]) >= 0.4, tastes.scale >= 0.1, fm.Symmetric(of=common)]
+    pull = fm.MobiusPenalty(2, of=tastes - tastes.mean())
+    return {"several": fm.Problem(objective=risk + pull, constraints=stated)}
+
+
 def problems():
     risk, logistic = fm.EmpiricalRisk("squared", X, Y), terms()["logistic"]
     ranking = fm.ranking_constraints(X, [5, 3], margin=fm.Margin())
@@ -161,6 +172,7 @@ def problems():
         return found
     wide, limit = np.random.default_rng(0).random((8, 24)), fm.Unknown("limit", high=0.9)
     largest = cp.Variable()
+    found |= with_variables() if hasattr(fm, "MeasureVariable") else {}
     return found | {
         "chosen": fm.Problem(interactions=[("a", "b", "c")], objective=risk),
         "large belief": fm.Problem(
@@ -249,6 +261,9 @@ def observed(group, value):
         return [repr(value), fm.Problem(objective=risk, constraints=[value]).solve().objective]
     if group == "solutions":
         problem, solution = value
+        if getattr(problem, "variables", None):
+            shown = [repr(solution[variable]) for variable in problem.variables]
+            return [*map(repr, value), *shown, solution.evaluate(problem.objective)]
         asked = [fm.Orness(), fm.Margin(), fm.MobiusPenalty(2), problem.objective or fm.Variance()]
         figures = [solution.scale, solution.threshold, solution.objective, solution.report.seconds]
         return [

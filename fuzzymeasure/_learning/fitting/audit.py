@@ -14,7 +14,7 @@ from fuzzymeasure._learning.fitting.unseen import without_unseen
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._terms.callbacks import CustomConstraint
-from fuzzymeasure._terms.quantities import Choquet, Comparison, Variable
+from fuzzymeasure._terms.quantities import Choquet, Comparison, Scalar
 from fuzzymeasure._terms.risks import EmpiricalRisk
 from fuzzymeasure._terms.term import Constraint, One
 from fuzzymeasure._types import Members
@@ -40,7 +40,7 @@ def audit_constraints(fit: Fit, unseen: set[Members]) -> list[dict[str, str]]:
     texts = {k: repr(c) if isinstance(k, int) else f"{k}: {c!r}" for k, c in stated.items()}
     standings, doubtful = dict.fromkeys(stated, "has no effect while the scale is 0"), []
     if stated and fit.solution is not None:
-        solution = replace(fit.solution, measure=fit.measure)
+        solution = replace(fit.solution, _measure=fit.measure)
         for label, constraint in on_utilities(stated, fit.scaler).items():
             standings[label], is_tight = _standing(label, constraint, solution, fit)
             # A statement about rows acts on those rows, also if they are no training rows.
@@ -135,7 +135,7 @@ def _have_no_effect(labels: list[Hashable], fit: Fit, unseen: set[Members]) -> b
     if not unseen or len(labels) > 1 or not _is_comparison(constraint := stated[labels[0]]):
         return False
     seen = (without_unseen(each.measure, data.utilities, unseen) for each in (fit, free))
-    after, before = (_excess(constraint, replace(free.solution, measure=each)) for each in seen)
+    after, before = (_excess(constraint, replace(free.solution, _measure=each)) for each in seen)
     return after > max(_MOST_UNSEEN * before, _LEAST_CHANGE)
 
 
@@ -148,7 +148,7 @@ def _subject(constraint: Constraint) -> object:
 def _is_comparison(constraint: Constraint) -> bool:
     """Tell whether it compares quantities of the measure, with no unknown among them."""
     atoms = constraint._atoms()
-    return isinstance(constraint, Comparison) and not any(isinstance(a, Variable) for a in atoms)
+    return isinstance(constraint, Comparison) and not any(isinstance(a, Scalar) for a in atoms)
 
 
 def _excess(comparison: Any, solution: Solution) -> float:

@@ -31,6 +31,11 @@ def read_model_constraints(given: Any, columns: Columns, response: Response) -> 
     """Return the constraints by label, with those on predictions as `PredictionBounds`."""
     constraints = read_constraints(given)
     for label, constraint in constraints.items():
+        if any(reference.variable is not None for reference in constraint._references()):
+            raise InputError(
+                f"The constraint {label!r} names a variable, but an estimator's constraints speak "
+                "of its own measure. Leave of= out."
+            )
         if any(isinstance(atom, Prediction) for atom in constraint._atoms()):
             try:
                 constraints[label] = PredictionBounds.read(constraint, columns, response.prediction)
@@ -105,8 +110,7 @@ def require_scaled_rows(
 
 def readings_of(callback: Callback, criteria: tuple[Name, ...], response: Response) -> Readings:
     """Call a user's function to see what it reads."""
-    callback._call_on(readings := Readings(criteria, response.thresholds or 1), repr(callback))
-    return readings
+    return callback._readings(criteria, response.thresholds or 1)[0]
 
 
 def _stated_rows(

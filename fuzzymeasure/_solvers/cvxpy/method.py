@@ -89,7 +89,7 @@ class CvxpyMethod(Method):
                     f'Use solver="auto" or "clarabel". CVXPY says: {error}'
                 ) from error
             except UnboundedError:
-                if program.is_complete or not model.free_total:
+                if program.is_complete or not (model.free_total or model.nonmonotone.any()):
                     raise
                 program = Program(model, complete=True)  # those left out may be what bounds it
                 continue

@@ -6,12 +6,17 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._check.bounds import lagrangian
-from fuzzymeasure._check.nonmonotone import weak_directions
+from fuzzymeasure._check.open_variables import weak_directions
 from fuzzymeasure._conic import cp
-from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES, require_listed_gains
-from fuzzymeasure._model.blocks import Point, Variables
+from fuzzymeasure._coordinates.limits import (
+    MAX_LISTED_ENTRIES,
+    require_listed_gains,
+    require_listed_members,
+)
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._solvers.working_gains import GAIN_SLACK, WorkingGains
 from fuzzymeasure._types import BoolArray, Expression
 
@@ -22,7 +27,7 @@ _LONG_STEP = 1e4
 def _preconditioned(model: Model) -> Expression:
     """Return the variables, stretched where only a huge step would move the scores."""
     vector = cp.Variable(model.blocks.size)
-    if model.monotone or model.l2_weights.any() or model.l1_weights.any():
+    if not model.nonmonotone.any() or model.l2_weights.any() or model.l1_weights.any():
         return vector
     directions, lengths = weak_directions(model)
     if lengths.max(initial=0.0) < _LONG_STEP:
@@ -51,11 +56,15 @@ class Program:
     ) -> None:
         self.model, self._weight = model, weight
         vector = _preconditioned(model) if vector is None else vector
-        scale = cp.Variable(name="scale") if model.free_scale else 1.0
-        self._variables = variables = Variables(model.blocks, vector, scale)
+        self._variables = variables = Variables(model.blocks, vector, model.free_scale)
+        # As variables of their own, the scales keep the constraints that they multiply sparse.
+        count = model.space.measure_count
+        self._scales = cp.Variable(count, name="scale") if model.free_scale else np.ones(count)
+        if model.free_scale and count == 1:
+            variables.scale = self._scales[0]
         terms = [w * weight * part.expression(variables) for w, part, _ in model.summands]
         self._objective = cp.Minimize(sum(terms, cp.Constant(0.0)))
-        self._gains, self._monotone = WorkingGains(model.coordinates), list[Expression]()
+        self._gains, self._monotone = WorkingGains(model.space), list[Expression]()
         self._compact: Expression = None
         self._linear: list[tuple[BoolArray, float, Expression]] = []
         monotonicity = self._monotonicity(complete) if model.monotone else []
@@ -123,10 +132,12 @@ class Program:
 
     def _built_in(self) -> list[Expression]:
         model, variables, blocks = self.model, self._variables, self.model.blocks
-        total = model.coordinates.total @ variables.measure
-        constraints = [total == variables.scale] if model.normalized else []
+        totals = model.space.total_rows @ variables.measure
+        constraints = [totals == self._scales] if model.normalized else []
         if model.free_scale:
-            constraints.append(variables.scale >= 0)
+            constraints.append(self._scales >= 0)
+        if model.free_scale and not model.free.all():
+            constraints.append(self._scales[np.flatnonzero(~model.free)] == 1)
         if model.threshold_bounds is not None and blocks.offset_count:
             low, high = (bound * variables.scale for bound in model.threshold_bounds)
             offsets = variables.vector[blocks.offsets]
@@ -139,28 +150,34 @@ class Program:
         return constraints
 
     def _monotonicity(self, complete: bool) -> list[Expression]:
-        model, coordinates, measure = self.model, self.model.coordinates, self._variables.measure
-        most_entries = MAX_LISTED_ENTRIES if complete else coordinates.entries_worth_listing
-        if (compact := coordinates.compact_monotonicity(most_entries)) is not None:
-            if slacks := compact.shape[1] - coordinates.size:
+        model, space, measure = self.model, self.model.space, self._variables.measure
+        most_entries = MAX_LISTED_ENTRIES if complete else space.entries_worth_listing
+        if (compact := space.compact_monotonicity(most_entries)) is not None:
+            if slacks := compact.shape[1] - space.size:
                 measure = cp.hstack([measure, cp.Variable(slacks)])
             self._compact = compact @ measure >= 0
             return [self._compact]
         # A gain in values has two entries, so solvers take them all more easily than many programs.
-        if complete := complete or coordinates.has_projection:
-            require_listed_gains(coordinates, "A complete CVXPY program")
+        if complete := complete or space.has_projection:
+            for each in model.blocks.places.values() or [model.blocks.place(None)]:
+                require_listed_gains(each.coordinates, "A complete CVXPY program")
+            require_listed_members(space)
         self._monotone.append(self._gains.first(complete=complete) @ measure >= 0)
-        if self._gains.is_complete or model.free_total:
+        if self._gains.is_complete or model.free_total or model.nonmonotone.any():
             return []
         # Every measure is well within these bounds, which keep the partial program bounded.
-        return [measure <= 2 * coordinates.largest, measure >= -2 * coordinates.largest]
+        return [measure <= 2 * space.largest, measure >= -2 * space.largest]
 
     def _declared(self) -> list[Expression]:
         system, variables, blocks = self.model.linear, self._variables, self.model.blocks
+        divisors = blocks.divisors(1.0)
+        if self.model.free_scale and len(system):
+            means = (cp.mean(self._scales[p.measures], keepdims=True) for p in blocks.pooled)
+            divisors = cp.hstack([self._scales, *means, np.ones(1)])
         for chosen, sign in ((~system.equal, 1.0), (system.equal, -1.0)):
             if chosen.any():
                 slack = system.matrix[np.flatnonzero(chosen)] @ variables.measure
-                slack = slack - system.bounds[chosen] * variables.scale
+                slack = slack - cp.multiply(system.bounds[chosen], divisors[system.per[chosen]])
                 if blocks.unknown_count:
                     factors = sparse.csr_array(system.unknowns[chosen])
                     slack = slack + factors @ variables.vector[blocks.unknowns]

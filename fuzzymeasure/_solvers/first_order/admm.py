@@ -14,10 +14,10 @@ import numpy as np
 
 from fuzzymeasure._clock import seconds_left
 from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
-from fuzzymeasure._model.regularisers import Regulariser, Ridge
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.regularisers import Lasso, Ridge
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.first_order.steps import MOST_FACTOR, bounds_curvature, projected_step
@@ -45,7 +45,7 @@ class Admm:
 
         Called again, for a model with the same penalties, it goes on from what it has learned.
         """
-        data = tuple(s for s in model.summands if not isinstance(s.part, Regulariser))
+        data = tuple(s for s in model.summands if not isinstance(s.part, Ridge | Lasso))
         self._model, self._data = model, replace(model, summands=data)
         self._point, self._factor = start, 1.0
         if not self._size:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
 from fuzzymeasure._solvers.expansion import Expansion
@@ -28,8 +28,8 @@ class ProjectedGradient(BuiltIn):
     max_iterations, steps_if_smooth, safety = 2_000, 500, 0.5
 
     def refusal(self, model: Model) -> str | None:
-        if not model.coordinates.has_projection:
-            return "it takes unrestricted measures on 3 or more criteria"
+        if not model.space.has_projection:
+            return "it takes one measure, which is unrestricted and has 3 or more criteria"
         return super().refusal(model)
 
     def schedule(self, model: Model) -> Schedule:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import size_of
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Regulariser
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._solvers.expansion import Expansion
@@ -101,7 +101,7 @@ class _Lagrangian:
         """Return the ρ at which these constraints together curve about as much as the data."""
         model = self._model
         data = [each for each in model.summands if not isinstance(each.part, Regulariser)]
-        if model.coordinates.has_projection:
+        if model.space.has_projection:
             smooth = replace(model, summands=self._smoothing.smoothed(data))
             metric = Expansion(smooth, start).hessian_bound()
         else:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Part, Summand
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.row_losses import Envelope, Lines, RowLosses
 from fuzzymeasure._types import EPSILON, FloatArray
 

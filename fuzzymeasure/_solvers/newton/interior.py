@@ -3,7 +3,8 @@
 In value variables, the L1 penalty has a kink along an oblique direction for each coefficient. Among
 many chosen sets, about one monotonicity constraint binds for each. Gradient methods need
 thousands of steps for those, and active sets a pivot for each. Mehrotra's predictor-corrector
-method (1992) needs some twenty dense factorisations, however many there are.
+method (1992) needs some twenty dense factorisations, however many there are. The same holds for
+many members, whose factorisation is sparse.
 """
 
 from collections.abc import Iterator
@@ -12,22 +13,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.tolerance import stopping_gap
-from fuzzymeasure._coordinates.base import Coordinates, Edges
-from fuzzymeasure._dense import cholesky
-from fuzzymeasure._model.blocks import Point
+from fuzzymeasure._coordinates.space import Edges, Space
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
-from fuzzymeasure._model.parts import size_of
+from fuzzymeasure._model.parts import Smooth, size_of
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.regularisers import Absolutes
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
 from fuzzymeasure._solvers.expansion import Expansion
+from fuzzymeasure._solvers.l1_terms import L1Terms
 from fuzzymeasure._solvers.lagrangian.method import SmoothMethod
+from fuzzymeasure._solvers.newton.arrowhead import ArrowheadEquations, owners_of
+from fuzzymeasure._solvers.newton.normal_equations import DenseEquations, NormalEquations, Solve
 from fuzzymeasure._solvers.newton.working_set import WorkingSetNewton
-from fuzzymeasure._solvers.side_constraints import dense_side_constraints
+from fuzzymeasure._solvers.side_constraints import all_side_constraints
 from fuzzymeasure._types import FloatArray
 
 _TO_BOUNDARY, _SHORTEST_STEP = 0.995, 1e-6
@@ -38,8 +42,6 @@ _HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.05, 8
 """It centres at these shares of the first gap and of the allowed one, so many times in all."""
 _EQUALITY_WEIGHT = 1e5
 """The penalty on an equality's residual, relative to the objective's curvature."""
-_RAISES = (1e-15, 1e-13, 1e-11, 1e-8)
-"""The shares by which the diagonal is raised in turn, until rounding lets it be factored."""
 _MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
 """The size up to which it holds all of monotonicity."""
 _MANY_INTERACTING, _SPARSE_WORK = 350, 0.05
@@ -49,39 +51,42 @@ share of size³."""
 
 class InteriorPoint(BuiltIn):
     name = "interior_point"
+    takes = (Smooth, Absolutes)
     max_iterations, safety = 100, 0.1
 
     def refusal(self, model: Model) -> str | None:
-        if model.coordinates.has_rays or not model.monotone:
+        space, is_alone = model.space, model.space.measure_count == 1 and owners_of(model) is None
+        if not model.monotone or (space.has_rays and is_alone):
             return "it takes monotone measures in which three criteria or more may interact"
         if model.convex or any(fit.losses.is_kinked for fit in model.fits):
             return "it takes no bound on a convex term, and no loss with kinks"
-        if (reason := WorkingSetNewton().refusal(model)) or model.coordinates.has_projection:
+        reason = WorkingSetNewton().refusal(model) if is_alone else super().refusal(model)
+        if reason or space.has_projection:
             return reason
-        compact = model.coordinates.compact_monotonicity(_MOST_ENTRIES)
-        too_many = (
-            model.coordinates.listed_entries > _MOST_ENTRIES
-            if compact is None
-            else compact.shape[1] > _MOST_VARIABLES
-        )
-        return "monotonicity has too many constraints for it to hold them all" if too_many else None
+        compact = space.compact_monotonicity(_MOST_ENTRIES)
+        if compact is None and (space.listed_entries > _MOST_ENTRIES or not is_alone):
+            return "monotonicity has too many constraints for it to hold them all"
+        size = model.blocks.size + (0 if compact is None else compact.shape[1] - space.size)
+        if size > _MOST_VARIABLES and owners_of(model) is None:
+            return f"it takes at most {_MOST_VARIABLES:,} variables, unless each row has one member"
+        return None
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
         return lambda smooth, start: _Path(smooth, start).iterates(run.tolerance)
 
 
-def has_sparse_monotonicity(coordinates: Coordinates) -> bool:
+def has_sparse_monotonicity(space: Space) -> bool:
     """Tell whether a step costs little more than its factorisation, and pivots would be many."""
-    if coordinates.size - coordinates.count < _MANY_INTERACTING:
+    if space.size - space.count < _MANY_INTERACTING:
         return False
-    products = np.square(np.diff(_monotonicity(coordinates)[0].indptr), dtype=np.float64).sum()
-    return bool(products <= _SPARSE_WORK * coordinates.size**3)
+    products = np.square(np.diff(_monotonicity(space)[0].indptr), dtype=np.float64).sum()
+    return bool(products <= _SPARSE_WORK * space.size**3)
 
 
-def _monotonicity(coordinates: Coordinates) -> tuple[sparse.csr_array, bool]:
+def _monotonicity(space: Space) -> tuple[sparse.csr_array, bool]:
     """Return all its constraints, and whether they are the compact ones, which bring variables."""
-    compact = coordinates.compact_monotonicity(_MOST_ENTRIES)
-    return (coordinates.all_gains, False) if compact is None else (compact, True)
+    compact = space.compact_monotonicity(_MOST_ENTRIES)
+    return (space.all_gains, False) if compact is None else (compact, True)
 
 
 class _Path:
@@ -93,30 +98,32 @@ class _Path:
     """
 
     def __init__(self, model: Model, start: Point) -> None:
-        self._model, blocks, coordinates = model, model.blocks, model.coordinates
-        self._mobius, self._penalised = coordinates.mobius_design(), model.l1_weights.nonzero()[0]
-        self._gains, self._compact = _monotonicity(coordinates)
-        self._l1 = model.l1_weights[self._penalised]
-        self._minima = np.zeros(self._gains.shape[1] - coordinates.size)
-        # Where the columns of the gains stand among the vector and the minima.
-        self._places = np.r_[: coordinates.size, blocks.size : blocks.size + self._minima.size]
-        self._constant_hessian: FloatArray | None = None
-        sides, bounds, low = dense_side_constraints(model)
+        self._model, blocks, space = model, model.blocks, model.space
+        self._terms, (gains, self._compact) = L1Terms(model), _monotonicity(space)
+        self._l1, self._minima = self._terms.weights, np.zeros(gains.shape[1] - space.size)
+        between = sparse.csr_array((gains.shape[0], blocks.size - space.size))
+        self._gains = sparse.hstack(
+            [gains[:, : space.size], between, gains[:, space.size :]], "csr"
+        )
+        sides, bounds, low = all_side_constraints(model)
+        kind = DenseEquations if owners_of(model) is None else ArrowheadEquations
+        self._system: NormalEquations = kind(model, self._gains, sides, self._terms)
         self._equal = low < 0
-        self._sides, self._bounds = sides[~self._equal], bounds[~self._equal]
-        self._equations, self._right_sides = sides[self._equal], bounds[self._equal]
-        self._ends = np.cumsum([self._gains.shape[0], len(self._sides), self._l1.size])
-        scale = max(start.scale, 1.0) if model.free_scale else 1.0
-        uniform = coordinates.uniform()
-        inside = (uniform + (start.normalized if start.scale else uniform)) / 2
-        self._here = Expansion(model, point_at(model, inside, scale, start.unknowns))
-        vector, room = self._here.point.vector, scale / coordinates.count
+        self._sides, self._bounds = sides[np.flatnonzero(low >= 0)], bounds[~self._equal]
+        self._equations, self._right_sides = sides[np.flatnonzero(low < 0)], bounds[self._equal]
+        self._ends = np.cumsum([self._gains.shape[0], self._bounds.size, self._l1.size])
+        uniform, scales = space.uniform(), np.maximum(start.scales, 1.0)
+        inside = (uniform + np.where(space.spread(start.scales > 0), start.normalized, uniform)) / 2
+        point = point_at(model, inside, scales, start.unknowns)
+        point.vector[blocks.coefficients] = start.coefficients
+        self._here, vector = Expansion(model, point), point.vector
+        room = np.mean(point.scales) * space.measure_count / space.count
         sizes = np.abs(self._coefficients(vector)) + room
         self._slacks = np.maximum(self._apply(self._state, sizes) - self._offsets, room / 2)
         size = size_of(model.summands) or 1.0
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
-        self._of_equalities = np.zeros(len(self._equations))
+        self._of_equalities = np.zeros(self._right_sides.size)
         self._first_gap, self._was_whole, self._centrings = self._slacks @ self._duals, False, 0
 
     def iterates(self, tolerance: float) -> Iterator[Iterate]:
@@ -124,10 +131,12 @@ class _Path:
             vector = self._here.point.vector
             misses = [
                 self._bounds - self._sides @ vector,
-                -(self._gains @ self._state[self._places]),
+                -(self._gains @ self._state),
                 abs(self._right_sides - self._equations @ vector),
             ]
-            feasible = np.concatenate(misses).max() <= _MET * max(self._here.point.scale, 1.0)
+            feasible = np.concatenate(misses).max(initial=0.0) <= _MET * max(
+                self._here.point.scale, 1.0
+            )
             yield self._here.iterate(self._multipliers())._replace(feasible=bool(feasible))
             left = float(self._slacks @ self._duals)
             if left < _LAST_GAP or not self._step(tolerance):
@@ -140,7 +149,7 @@ class _Path:
         removes it, which is done once while rounding is still small, and again at the end.
         """
         model, left = self._model, self._slacks @ self._duals
-        if model.coordinates.has_projection or self._centrings >= _MOST_CENTRINGS:
+        if model.space.has_projection or self._centrings >= _MOST_CENTRINGS:
             return False
         if left <= _LOW_ENOUGH * stopping_gap(model, self._here.objective, tolerance):
             return True
@@ -148,11 +157,11 @@ class _Path:
 
     def _multipliers(self) -> Multipliers:
         model, (on_gains, on_sides, above, below) = self._model, np.split(self._duals, self._ends)
-        linear, of_l1 = np.empty(self._equal.size), np.zeros(model.coordinates.size)
+        linear = np.empty(self._equal.size)
         linear[~self._equal], linear[self._equal] = on_sides, self._of_equalities
-        of_l1[self._penalised] = above - below
-        found = Multipliers(linear[: len(model.linear)], subgradients=model.l1_subgradients(of_l1))
-        if model.coordinates.has_projection:  # the check finds the best vertex without them
+        of_l1 = self._terms.subgradients(above - below)
+        found = Multipliers(linear[: len(model.linear)], subgradients=of_l1)
+        if model.space.has_projection:  # the check finds the best vertex without them
             return found
         if self._compact:
             return replace(found, compact=on_gains)
@@ -160,28 +169,18 @@ class _Path:
 
     @cached_property
     def _edges(self) -> Edges:
-        return self._model.coordinates.all_edges()
+        return self._model.space.all_edges()
 
     @property
     def _state(self) -> FloatArray:
         return np.append(self._here.point.vector, self._minima)
 
-    def _hessian(self) -> FloatArray:
-        """Return the Hessian in the vector and the minima, as an array that may be overwritten."""
-        hessian = self._here.hessian() if self._constant_hessian is None else self._constant_hessian
-        if self._model.coordinates.has_projection:  # it is sparse, and quicker to make than to copy
-            return hessian
-        if self._model.has_constant_hessian:
-            self._constant_hessian = hessian
-        return np.pad(hessian, (0, self._minima.size))
-
     def _step(self, tolerance: float) -> bool:
         slacks, duals, here = self._slacks, self._duals, self._here
-        ratios, hessian = duals / slacks, self._hessian()
-        rho = _EQUALITY_WEIGHT * (np.diag(hessian).max() or 1.0)
-        if self._model.coordinates.has_projection:  # elsewhere this would drown the Hessian
+        ratios, rho = duals / slacks, _EQUALITY_WEIGHT * (self._system.load(here) or 1.0)
+        if self._model.space.has_projection:  # elsewhere this would drown the Hessian
             rho = max(rho, ratios.max())
-        if (factor := self._factor(hessian, ratios, rho)) is None:
+        if (factor := self._factor(ratios, rho)) is None:
             return False
         products = slacks * duals
         if self._should_centre(tolerance):
@@ -209,30 +208,14 @@ class _Path:
             share /= 2
         return False
 
-    def _factor(self, matrix: FloatArray, ratios: FloatArray, rho: float) -> FloatArray | None:
-        """Add the barrier's curvature to a Hessian, with u eliminated, and factor it."""
+    def _factor(self, ratios: FloatArray, rho: float) -> Solve | None:
+        """Add the barrier's curvature to the Hessian, with u eliminated, and factor it."""
         of_gains, of_sides, above, below = np.split(ratios, self._ends)
-        weights, measure = np.zeros(self._model.coordinates.size), self._model.blocks.measure
-        weights[self._penalised] = 4 * above * below / (above + below)
-        self._mobius.add_gram(weights, matrix[measure, measure])
-        gains = (self._gains.T @ sparse.diags_array(of_gains) @ self._gains).tocoo()
-        matrix[self._places[gains.row], self._places[gains.col]] += gains.data
-        sides = np.vstack(
-            [np.sqrt(of_sides)[:, np.newaxis] * self._sides, np.sqrt(rho) * self._equations]
-        )
-        used = np.flatnonzero(sides.any(axis=0))
-        matrix[np.ix_(used, used)] += sides[:, used].T @ sides[:, used]
-        diagonal = np.diag(matrix) + np.diag(matrix).min(where=np.diag(matrix) > 0, initial=1.0)
-        for share in _RAISES:
-            raised = matrix.copy()
-            raised.flat[:: len(raised) + 1] += share * diagonal
-            if (factor := cholesky(raised)) is not None:
-                return factor
-        return None
+        sides = np.full(self._equal.size, rho)
+        sides[~self._equal] = of_sides
+        return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
 
-    def _direction(
-        self, factor: FloatArray, rho: float, products: FloatArray
-    ) -> tuple[FloatArray, ...]:
+    def _direction(self, factor: Solve, rho: float, products: FloatArray) -> tuple[FloatArray, ...]:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
         vector, ratios = self._here.point.vector, self._duals / self._slacks
         sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
@@ -242,26 +225,24 @@ class _Path:
         of_gains, of_sides, above, below = np.split(duals, self._ends)
         _, _, ratio_above, ratio_below = np.split(ratios, self._ends)
         difference, both = ratio_above - ratio_below, ratio_above + ratio_below
-        excess, of_sizes = above + below - self._l1, np.zeros(self._model.coordinates.size)
-        of_sizes[self._penalised] = below - above + difference * excess / both
+        excess = above + below - self._l1
+        of_sizes = below - above + difference * excess / both
 
         residual = of_sides @ self._sides + (self._of_equalities + rho * unmet) @ self._equations
-        residual += self._model.blocks.join(self._mobius.transpose(of_sizes)) - self._here.gradient
-        residual = np.pad(residual, (0, self._minima.size))
-        residual[self._places] += of_gains @ self._gains
-        step = linalg.cho_solve((factor, False), residual, check_finite=False)
+        residual += self._terms.transposed(of_sizes) - self._here.gradient
+        step = factor(np.pad(residual, (0, self._minima.size)) + of_gains @ self._gains)
 
         moves = self._apply(step, (excess + difference * self._coefficients(step)) / both)
         d_equalities = rho * (unmet - self._equations @ step[: vector.size])
         return step, moves - missing, duals - ratios * moves - self._duals, d_equalities
 
     def _coefficients(self, state: FloatArray) -> FloatArray:
-        return self._mobius.apply(state[self._model.blocks.measure])[self._penalised]
+        return self._terms.scores(state[: self._model.blocks.size])
 
     def _apply(self, state: FloatArray, sizes: Any) -> FloatArray:
         """Return the left sides of the inequalities."""
         blocks, coefficients = self._model.blocks, self._coefficients(state)
-        gains, sides = self._gains @ state[self._places], self._sides @ state[: blocks.size]
+        gains, sides = self._gains @ state, self._sides @ state[: blocks.size]
         return np.concatenate([gains, sides, sizes - coefficients, sizes + coefficients])
 
     @property

@@ -14,9 +14,9 @@ from scipy import optimize
 
 from fuzzymeasure._clock import seconds_left
 from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Ridge
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._solvers.expansion import Expansion

@@ -6,15 +6,17 @@ from itertools import count
 
 import numpy as np
 
+from fuzzymeasure._coordinates.designs import dense
+from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._dense import cholesky
 from fuzzymeasure._errors import SolverError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.lagrangian.method import SmoothMethod
-from fuzzymeasure._solvers.side_constraints import dense_side_constraints
+from fuzzymeasure._solvers.side_constraints import all_side_constraints
 from fuzzymeasure._solvers.stalling import Stalling
 from fuzzymeasure._types import FloatArray
 
@@ -59,7 +61,7 @@ def newton_iterates(model: Model, start: Point, subproblem: Subproblem) -> Itera
     """The one loop of "rays", "working_set" and "proximal_newton", which differ in `subproblem`."""
     here, damping, moved = subproblem.start(Expansion(model, start)), LEAST_DAMPING, np.inf
     # A callback's constraints may not hold at a multiple of a feasible point.
-    stretches = model.free_scale and not model.callbacks
+    stretches = model.is_cone and not model.callbacks
     origin = Expansion(model, model.point(model.blocks.join())) if stretches else None
     stalling = Stalling(patience=3)
     for step in count():
@@ -121,7 +123,8 @@ class DenseSubproblem(Subproblem):
     """One that holds the linear constraints in a dense matrix, and solves by an active set."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.sides = model, dense_side_constraints(model)
+        self.model, sides = model, all_side_constraints(model)
+        self.sides = sides._replace(matrix=dense(sides.matrix))
         self.side_multipliers = np.zeros(len(self.sides.bounds))
 
     def slack(self, point: Point) -> FloatArray:
@@ -141,8 +144,10 @@ class DenseNewton(BuiltIn):
     def subproblem(self, model: Model, run: Run, start: Point) -> DenseSubproblem: ...
 
     def refusal(self, model: Model) -> str | None:
-        if len(model.linear) > max(_FEW_CONSTRAINTS, _MOST_DENSE_ENTRIES / model.coordinates.size):
+        if len(model.linear) > max(_FEW_CONSTRAINTS, _MOST_DENSE_ENTRIES / model.space.size):
             return "there are too many linear constraints"
+        if model.blocks.size - model.space.size > MAX_DENSE_COEFFICIENTS:
+            return f"it takes at most {MAX_DENSE_COEFFICIENTS:,} linear coefficients"
         return super().refusal(model)
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:

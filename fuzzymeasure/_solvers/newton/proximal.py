@@ -13,10 +13,10 @@ from fuzzymeasure._conic.options import accuracy_for
 from fuzzymeasure._conic.repeated import Repeated
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._errors import SolverError
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Smooth
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
 from fuzzymeasure._solvers.cvxpy.program import Program
@@ -38,7 +38,9 @@ class ProximalNewton(BuiltIn):
     safety = 0.1
 
     def refusal(self, model: Model) -> str | None:
-        too_large = model.coordinates.size > MAX_DENSE_COEFFICIENTS
+        too_large = (
+            model.blocks.coefficients.stop - model.blocks.offset_count > MAX_DENSE_COEFFICIENTS
+        )
         return f"it takes at most {MAX_DENSE_COEFFICIENTS:,} coefficients" if too_large else None
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
@@ -103,7 +105,12 @@ def _gap(before: Expansion, hessian: FloatArray, after: Expansion) -> float:
     """Return what the error of the model's gradient can cost; the program has solved the rest."""
     blocks, vector = after.model.blocks, after.point.vector
     error = after.gradient - before.gradient - hessian @ (vector - before.point.vector)
-    scale = 2 * after.point.scale + 1 if after.model.free_total else 1.0
-    least = scale * min(blocks.coordinates.least_over_measures(error[blocks.measure]), 0.0)
+    scales = np.where(after.model.free, 2 * after.point.scales + 1, 1.0)
+    least = np.sum(
+        scales * np.minimum(blocks.space.least_over_measures(error[blocks.measure]), 0.0)
+    )
+    if blocks.space.measure_count > 1:
+        radii = blocks.space.spread(after.model.nonmonotone) * (2 * np.abs(after.point.measure) + 1)
+        least -= np.abs(error[blocks.measure]) @ radii
     least -= np.abs(error[blocks.others]) @ (2 * np.abs(vector[blocks.others]) + 1)
     return float(error @ vector - least)

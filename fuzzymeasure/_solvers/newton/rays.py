@@ -12,9 +12,9 @@ import numpy as np
 from fuzzymeasure._coordinates.min_terms import is_huge
 from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
 from fuzzymeasure._dense import QUICK_SIZE
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.lagrangian.method import Schedule, SmoothMethod
@@ -40,6 +40,8 @@ class RayNewton(DenseNewton):
     name = "rays"
 
     def refusal(self, model: Model) -> str | None:
+        if model.space.measure_count > 1:
+            return "it takes one measure"
         if not model.coordinates.has_rays or not model.monotone:
             return "it takes monotone measures with k_additive of 1 or 2, or only pairs chosen"
         return super().refusal(model)

@@ -7,11 +7,14 @@ model under those that bound the last step, and adds violated ones until there a
 import numpy as np
 
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
-from fuzzymeasure._model.blocks import Point
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.parts import Part, Smooth
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.regularisers import Absolutes
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
+from fuzzymeasure._solvers.l1_terms import L1Terms
 from fuzzymeasure._solvers.newton.active_set import ActiveSet
 from fuzzymeasure._solvers.newton.method import DenseNewton, DenseSubproblem, damped_factor
 from fuzzymeasure._solvers.working_gains import WorkingGains
@@ -25,11 +28,12 @@ _GAIN_SLACK = 1e-13
 
 class WorkingSetNewton(DenseNewton):
     name = "working_set"
+    takes: tuple[type[Part], ...] = (Smooth, Absolutes)
 
     def refusal(self, model: Model) -> str | None:
-        if model.coordinates.size > MAX_DENSE_COEFFICIENTS:
+        if model.space.size > MAX_DENSE_COEFFICIENTS:
             return f"it takes at most {MAX_DENSE_COEFFICIENTS:,} coefficients"
-        if not model.coordinates.only_monotone:
+        if not model.space.only_monotone:
             return "at this size NonnegativeMobius() is built into the rays"
         return super().refusal(model)
 
@@ -41,16 +45,15 @@ class _WorkingSet(DenseSubproblem):
     def __init__(self, model: Model, start: Point) -> None:
         super().__init__(model)
         self._hessian: FloatArray | None = None
-        self._working = WorkingGains(model.coordinates)
+        self._working = WorkingGains(model.space)
         self._gains, self._gain_multipliers = np.empty((0, model.blocks.size)), np.empty(0)
-        mobius = model.coordinates.mobius_design().matrix if model.l1_weights.any() else None
-        self._mobius = self._gains if mobius is None else model.blocks.join(mobius.toarray())
-        self._l1 = model.l1_weights[: len(self._mobius)]
+        self._terms = L1Terms(model)
+        self._mobius, self._l1 = self._terms.matrix(), self._terms.weights
         self._l1_multipliers = -self._l1 * np.sign(self._mobius @ start.vector)
 
     def iterate(self, here: Expansion) -> Iterate:
         linear = self.side_multipliers[: len(self.model.linear)]
-        of_l1 = self.model.l1_subgradients(-self._l1_multipliers) if self._l1.size else {}
+        of_l1 = self._terms.subgradients(-self._l1_multipliers) if self._l1.size else {}
         return here.iterate(
             Multipliers(linear, (self._working.edges, self._gain_multipliers), of_l1)
         )

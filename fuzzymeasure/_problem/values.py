@@ -1,0 +1,93 @@
+"""What a solve has found for a declared variable, as plain data and as users get it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.direct_sum import Copies
+from fuzzymeasure._coordinates.mobius import MobiusCoordinates
+from fuzzymeasure._coordinates.rays import PairCoordinates
+from fuzzymeasure._coordinates.subset_values import ValueCoordinates
+from fuzzymeasure._errors import DegenerateScaleError, SolverError
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._model.blocks import Reference
+from fuzzymeasure._model.point import Point
+from fuzzymeasure._terms.term import show_reference
+from fuzzymeasure._types import FloatArray, Members
+
+
+class Values(NamedTuple):
+    vectors: FloatArray
+    """One line for each member: its normalised measure, or its coefficients."""
+    scales: FloatArray | None = None
+    """None for a linear variable."""
+    subsets: tuple[Members, ...] | None = None
+    """Those of the Möbius coefficients; None if the vectors hold all values, in binary order."""
+
+    @classmethod
+    def at(cls, point: Point, variable: Any) -> "Values":
+        """Read them off a point that is in the user's units."""
+        place, entries = point.blocks.place(variable), point.blocks.entries(Reference(variable))
+        if place.first is None:
+            return cls(point.vector[entries].reshape(place.number, -1))
+        scales = np.full(point.blocks.space.measure_count, point.scales, float)[place.measures]
+        subsets = None if place.coordinates.has_projection else place.coordinates.subsets
+        return cls(point.normalized[entries].reshape(place.number, -1), scales, subsets)
+
+    def coordinates(self, variable: Any) -> Coordinates:
+        if self.subsets is None:
+            return ValueCoordinates(variable.criteria)
+        kind = PairCoordinates if len(self.subsets[-1]) <= 2 else MobiusCoordinates
+        return kind(variable.criteria, self.subsets)
+
+    def scales_of(self, member: Any) -> FloatArray:
+        assert self.scales is not None
+        return self.scales.mean(keepdims=True) if member == "mean" else _of(self.scales, member)
+
+    def shown(self, reference: Reference) -> Any:
+        """Return a measure or a series; for all members, a mapping or a frame."""
+        variable, member = reference
+        members = variable.members if member is None else None
+        if np.isnan(self.vectors).any():
+            raise SolverError(f"This solve failed, so it has no value for {variable}.")
+        if self.scales is None:
+            vectors = (
+                self.vectors.mean(axis=0)[None] if member == "mean" else _of(self.vectors, member)
+            )
+            index = None if members is None else pd.Index(members, tupleize_cols=False)
+            frame = pd.DataFrame(vectors, index, list(variable.columns), copy=True)
+            return frame.iloc[0].rename(variable.name) if members is None else frame
+        coordinates, scales = self.coordinates(variable), self.scales_of(member)
+        kind = FuzzyMeasure if variable._monotone else SetFunction
+        if member == "mean" and scales.any():
+            mean = self.scales @ self.vectors / self.scales.sum()
+            vectors = [
+                coordinates.made_monotone(mean, normalized=True) if variable._monotone else mean
+            ]
+        else:
+            vectors = list(self.vectors[:1] if member == "mean" else _of(self.vectors, member))
+        each = zip(vectors, scales, strict=True)
+        measures = [coordinates.to_function(own, kind) if scale else None for own, scale in each]
+        if members is not None:
+            return dict(zip(members, measures, strict=True))
+        if measures[0] is None:
+            raise DegenerateScaleError(
+                f"The best scale γ of {show_reference(reference)} is 0: the scores fit at least as "
+                "well without it, so no measure is identified. The targets may run against its "
+                "criteria, or a penalty may be too heavy."
+            )
+        return measures[0]
+
+
+def copies_of(found: Mapping[Any, Values]) -> dict[Any, Copies]:
+    """Return the layout of the measures among these."""
+    each = ((variable, own) for variable, own in found.items() if own.scales is not None)
+    return {v: Copies(own.coordinates(v), len(own.vectors)) for v, own in each}
+
+
+def _of(each: FloatArray, member: int | None) -> FloatArray:
+    return each if member is None else each[[member]]

@@ -1,0 +1,46 @@
+"""All the absolute values in a model's objective, as one list of scores."""
+
+import numpy as np
+
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.multipliers import Subgradient
+from fuzzymeasure._model.parts import of_kind
+from fuzzymeasure._model.regularisers import Absolutes, Lasso
+from fuzzymeasure._model.score_map import ScoreMap
+from fuzzymeasure._types import FloatArray
+
+
+class L1Terms:
+    """The scores that have a weight. Penalties on the same coefficients share theirs."""
+
+    def __init__(self, model: Model) -> None:
+        plain = [part for part in model.parts if isinstance(part, Lasso)]
+        others = [s for s in of_kind(model.summands, Absolutes) if s.part not in plain]
+        self._groups = [(plain, model.l1_weights)] if plain else []
+        self._groups += [([part], weight * part.weights) for weight, part, _ in others]
+        self.maps: list[ScoreMap] = [parts[0].map for parts, _ in self._groups]
+        every = np.concatenate([np.empty(0), *(weights for _, weights in self._groups)])
+        self._ends = np.cumsum([weights.size for _, weights in self._groups], dtype=np.int64)
+        self._size, self._used, self.weights = model.blocks.size, every > 0, every[every > 0]
+
+    def scores(self, vector: FloatArray) -> FloatArray:
+        return np.concatenate([np.empty(0), *(own.apply(vector) for own in self.maps)])[self._used]
+
+    def transposed(self, slopes: FloatArray) -> FloatArray:
+        each = zip(self.maps, self.by_map(slopes), strict=True)
+        return sum((own.transposed(part) for own, part in each), np.zeros(self._size))
+
+    def matrix(self) -> FloatArray:
+        each = (own.columns(np.ones(self._size, np.bool_)) for own in self.maps)
+        return np.vstack([np.empty((0, self._size)), *each])[self._used]
+
+    def by_map(self, each: FloatArray) -> list[FloatArray]:
+        """Turn one number for each score into one for each row of each map."""
+        every = np.zeros(self._used.size)
+        every[self._used] = each
+        return np.split(every, self._ends)[:-1]
+
+    def subgradients(self, slopes: FloatArray) -> dict[object, Subgradient]:
+        """Return those of the penalties, given the slopes of their weighted sum."""
+        each = zip(self._groups, self.by_map(slopes / self.weights), strict=True)
+        return {part: Subgradient(own) for (parts, _), own in each for part in parts}
