@@ -77,6 +77,7 @@ nav:
   - Problems:
       - problems.md
       - objectives.md
+      - choices.md
       - constraints.md
       - extending.md
       - Chosen interactions: interactions.md

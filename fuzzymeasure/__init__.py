@@ -28,6 +28,7 @@ from fuzzymeasure._learning.selection.bootstrap import BootstrapIntervals, boots
 from fuzzymeasure._learning.selection.cross_validated import ChoquetClassifierCV, ChoquetRegressorCV
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._model.choice_loss import ChoiceLoss
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._model.loss_check import check_loss
 from fuzzymeasure._model.losses import HuberLoss, QuantileLoss
@@ -41,6 +42,7 @@ from fuzzymeasure._search.find import find_interactions
 from fuzzymeasure._solvers.heuristic import HeuristicLeastSquares
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._terms.callbacks import CustomConstraint, CustomTerm
+from fuzzymeasure._terms.choices import ChoiceRisk
 from fuzzymeasure._terms.losses import CustomLoss
 from fuzzymeasure._terms.penalties import GroupPenalty, MobiusPenalty
 from fuzzymeasure._terms.quantities import (
@@ -76,6 +78,8 @@ _old_pickles.offer_old_names()
 
 __all__ = [
     "BootstrapIntervals",
+    "ChoiceLoss",
+    "ChoiceRisk",
     "Choquet",
     "ChoquetClassifier",
     "ChoquetClassifierCV",

@@ -50,8 +50,8 @@ def computed_together(
         require_known_order(rows)
     warn(
         f"{next(iter(lazy))} is a Dask collection, and is loaded whole into this process. Call "
-        ".compute() first if that is meant. Only an EmpiricalRisk whose X is one leaves its rows "
-        "on the cluster."
+        ".compute() first if that is meant. Only an EmpiricalRisk or a ChoiceRisk whose X is one "
+        "leaves its rows on the cluster."
     )
     for is_frame in (True, False):  # Dask optimises frames and arrays apart
         kind = {name: data for name, data in lazy.items() if is_dask_frame(data) == is_frame}
@@ -81,11 +81,16 @@ def aligned_parts(X: Data, others: dict[str, Data]) -> tuple[list[tuple[Any, ...
             )
         if not np.array_equal(ends[argument], ends["X"]):
             parts[argument] = _recut(parts[argument], ends[argument], ends["X"])
-    filled = np.flatnonzero(np.diff(ends["X"]))
+    if not (filled := np.flatnonzero(np.diff(ends["X"]))).size:
+        raise InputError("X has no rows; give at least one.")
     return [
         tuple(parts[name][at] if name in parts else None for name in ("X", *others))
         for at in filled
     ], ends["X"][filled]
+
+
+def row_count(data: Data) -> int:
+    return int(_ends({"X": data}, {"X": _own_parts(data)})["X"][-1])
 
 
 def kept(blocks: list[Any]) -> list[Any]:

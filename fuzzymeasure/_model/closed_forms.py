@@ -8,9 +8,12 @@ import numpy as np
 from scipy.special import entr, logsumexp, xlog1py
 
 from fuzzymeasure._model import losses
+from fuzzymeasure._model.choice_loss import ChoiceLoss, Softmax
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.row_losses import Envelope, Lines, RowLosses
+from fuzzymeasure._model.situation_losses import SituationLosses
+from fuzzymeasure._model.softmax import SoftmaxLosses
 from fuzzymeasure._types import EPSILON, FloatArray
 
 _NARROW_PARABOLA = 0.01
@@ -150,6 +153,7 @@ class _TwoLines(_Clipped):
 
 
 _CLOSED_FORMS: dict[Any, type[RowLosses]] = {
+    Softmax: SoftmaxLosses,
     losses.Squared: _Squares,
     losses.Logistic: _LogOdds,
     losses.Poisson: _Counts,
@@ -170,4 +174,5 @@ def on_rows(
     loss: Loss, targets: FloatArray, unit: float = 1.0, origins: FloatArray | None = None
 ) -> RowLosses:
     """Return a loss on these targets, with its closed forms if it has any."""
-    return _CLOSED_FORMS.get(type(loss), RowLosses)(loss, targets, unit, origins)
+    by_values = SituationLosses if isinstance(loss, ChoiceLoss) else RowLosses
+    return _CLOSED_FORMS.get(type(loss), by_values)(loss, targets, unit, origins)

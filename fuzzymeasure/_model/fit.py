@@ -15,11 +15,13 @@ from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.loss import first_column, gives
+from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import SCORE_ERROR, Part, Smooth, Summand, Tangent, of_kind
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.row_losses import RowLosses
 from fuzzymeasure._model.score_map import Curvature, ScoreMap
+from fuzzymeasure._model.scores import Placed, ScoreData
 from fuzzymeasure._model.units import unit_of
 from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import EPSILON, BoolArray, Expression, FloatArray, IntArray
@@ -153,6 +155,23 @@ class LocalFit(DataFit):
     def gradient_at(self, scores: FloatArray, wanted: IntArray) -> FloatArray:
         return self.map.transposed(self.weights * self.losses.slopes(scores), wanted)
 
+    def margins(self, vector: FloatArray) -> FloatArray:
+        """Return for each row the linear function of the vector along which it may be separated."""
+        return self.map.apply(vector)
+
+    def margins_transposed(self, slopes: FloatArray) -> FloatArray:
+        return self.transposed(slopes)
+
+    def squared_margins(self, rows: BoolArray) -> "LocalFit":
+        """Return the fit that is 0 where the margins of these rows are."""
+        squares = on_rows(Squared(), np.zeros(rows.size))
+        return replace(self, losses=squares, weights=self.weights * rows, shift=0.0)
+
+    @staticmethod
+    def placed(scores: ScoreData, losses: Any, blocks: Blocks) -> Placed:
+        """Return some scores as a fit of this kind takes them."""
+        return scores.placed(blocks)
+
     def curvature(self, scores: FloatArray) -> Curvature:
         """Return the Hessian in the scores."""
         return Curvature(self.weights * self.losses.curvatures(scores))
@@ -203,10 +222,8 @@ class LocalFit(DataFit):
     def falls_with_scale(self, point: Point) -> bool | None:
         if not self.losses.loss.labels:
             return False
-        scores = self.scores(point.vector) - self.shift
-        # A comparison of two equal rows has the score 0 at every scale.
-        least = (scores * first_column(self.losses.targets))[scores != 0].min(initial=np.inf)
-        if least < 0:
+        scores = self.map.apply(point.vector)
+        if (least := self._least_margin(scores)) < 0:
             return False
         near, far = (self.total(self.shift + margin / least * scores) for margin in (10, 20))
         return far < near or None
@@ -245,6 +262,10 @@ class LocalFit(DataFit):
     @property
     def _range(self) -> float:
         return self.span[1] - self.span[0] or self.losses.unit
+
+    def _least_margin(self, scores: FloatArray) -> float:
+        # A comparison of two equal rows has the score 0 at every scale.
+        return float((scores * first_column(self.losses.targets))[scores != 0].min(initial=np.inf))
 
     def _change(self, point: Point, step: float) -> float:
         """Return by how much the value moves if each score takes this step, the worse way."""

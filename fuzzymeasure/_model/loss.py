@@ -26,6 +26,8 @@ class Loss(ABC):
 
     labels = False
     name: Any = ClassName()
+    _subject = "row"
+    """What has one loss, as messages call it."""
     _has_link = False
     """Whether the targets are on another scale than the scores, as counts are on their logs."""
 
@@ -57,6 +59,14 @@ class Loss(ABC):
         """For a loss of ours: return about where each row's loss is least, unless it has labels."""
         return None if self.labels else targets
 
+    def _gives(self, method: str) -> bool:
+        return getattr(type(self), method) not in (getattr(Loss, method), None)
+
+    def _place(self, score: float, target: FloatArray) -> str:
+        """Return how a message shows where a fault was found."""
+        shown = ", ".join(f"{entry:.6g}" for entry in np.ravel(target))
+        return f"the score {score:.6g} and the target {shown}"
+
     def _is_row_wise(self, targets: FloatArray) -> bool:
         """Tell whether its rows may be merged and reordered."""
         return True
@@ -73,7 +83,7 @@ def first_column(targets: FloatArray) -> FloatArray:
 
 def gives(loss: Loss, method: str) -> bool:
     """Tell whether a loss has one of the optional methods."""
-    return getattr(type(loss), method) not in (getattr(Loss, method), None)
+    return loss._gives(method)
 
 
 def evaluated(loss: Loss, method: str, scores: FloatArray, targets: FloatArray) -> FloatArray:
@@ -100,20 +110,31 @@ def evaluated(loss: Loss, method: str, scores: FloatArray, targets: FloatArray) 
 
 
 def stated(loss: Loss, scores: Expression, targets: FloatArray) -> Expression:
-    """Return a loss's CVXPY expression, which must have one entry per row."""
+    """Return a loss's CVXPY expression, which must have one entry per line of the scores."""
+    each = loss._subject
     try:
         losses = loss.expression(scores, targets.copy())
     except InputError:
         raise
     except Exception as error:  # CVXPY raises the bare class
         raise InputError(
-            f"{loss.name} failed on {len(targets)} rows: {error} It must use CVXPY's functions on "
-            "the score, not NumPy's, and any data that it holds must have one entry per row."
+            f"{loss.name} failed on {len(targets)} {each}s: {error} It must use CVXPY's functions "
+            f"on the score, not NumPy's, and any data that it holds must have one entry per {each}."
         ) from error
-    if not isinstance(losses, cp.Expression) or losses.shape != scores.shape:
+    if not isinstance(losses, cp.Expression) or losses.shape != scores.shape[:1]:
         raise InputError(
-            f"{loss.name} must give a CVXPY expression with one loss per row, not their sum or "
+            f"{loss.name} must give a CVXPY expression with one loss per {each}, not their sum or "
             f"mean; it gave {type(losses).__name__} of shape {getattr(losses, 'shape', None)} "
-            f"for {len(targets)} rows."
+            f"for {len(targets)} {each}s."
+        )
+    return losses
+
+
+def require_dcp(loss: Loss, losses: Expression) -> Expression:
+    """Return a loss's expression, unless CVXPY cannot see that it is convex."""
+    if not losses.is_convex():
+        raise InputError(
+            f"{loss.name} is not convex by CVXPY's rules (DCP), so it cannot be minimised. Write "
+            "it with convex atoms."
         )
     return losses

@@ -4,10 +4,13 @@ import numpy as np
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.tables import read_columns
+from fuzzymeasure._inputs.tables import read_columns, read_table
+from fuzzymeasure._model.choice_loss import ChoiceLoss
+from fuzzymeasure._model.choice_shape import ChoiceShape
 from fuzzymeasure._model.loss import Loss, gives, stated
 from fuzzymeasure._model.loss_shape import TARGETS_AT_ONCE, best_scores, distinct_rows, values_at
 from fuzzymeasure._model.row_losses import RowLosses, Secants
+from fuzzymeasure._model.situation_losses import SituationLosses
 from fuzzymeasure._types import EPSILON, BoolArray, Data, FloatArray
 
 # Distances from where a loss is least, in its unit, and off the round numbers where kinks lie.
@@ -17,6 +20,7 @@ _NEAR = np.sort(
 _FAR = 2 * np.sinh(np.linspace(-8.0, 8.0, 33) + 0.0137)
 _FOR_EVERY_TARGET = np.sinh(np.linspace(-4.0, 4.0, 13) + 0.0137) / 8
 _USUAL_TARGETS = np.array([0.05, 0.5, 1.0, 3.0, 10.0])
+_USUAL_SIZES = (2, 3, 5)
 
 _DENT = 1e-8
 """A value this share of the loss's size above the chord of its neighbours is not rounding."""
@@ -40,13 +44,20 @@ def check_loss(loss: Loss, y: Data = None) -> None:
     Args:
         loss: an instance of a subclass of `Loss`.
         y: the targets to try, in one column or several. By default -1 and +1 for labels, and
-            otherwise some from 0.05 to 10.
+            otherwise some from 0.05 to 10. For a `ChoiceLoss` it is a matrix with a column per
+            alternative; by default situations of 2, 3 and 5 are tried.
 
     Raises:
         InputError: with a score and a target that show the fault.
     """
     if not isinstance(loss, Loss):
         raise InputError(f"loss must be an instance of a subclass of Loss; got {loss!r}.")
+    if isinstance(loss, ChoiceLoss):
+        sizes = _USUAL_SIZES if y is None else read_table(y, "y").values.shape[1:]
+        for shape in (ChoiceShape(loss, size) for size in sizes):
+            _require_sound_choices(shape)
+            _compare_expression(shape.on_lines)
+        return
     usual = np.array([-1.0, 1.0]) if loss.labels else _USUAL_TARGETS
     targets = usual if y is None else read_columns(y, "y")
     if not targets.size:
@@ -55,8 +66,24 @@ def check_loss(loss: Loss, y: Data = None) -> None:
     unit = 1.0 if y is None or best is None else float(best.std()) or 1.0
     losses = RowLosses(loss, targets, unit, np.zeros(len(targets)) if best is None else best)
     require_sound(losses)
-    if gives(loss, "expression"):
+    _compare_expression(losses)
+
+
+def _compare_expression(losses: RowLosses) -> None:
+    if gives(losses.loss, "expression"):
         _Probe(losses, losses.shape.targets, losses.shape.origins, _NEAR[::4]).compare_expression()
+
+
+def require_sound_choices(losses: SituationLosses) -> None:
+    """Refuse a loss that is faulty on situations of the least, a middle or the largest size."""
+    sizes = np.unique(losses.sizes.clip(2))  # on one alternative, a loss may be all rounding
+    for size in sorted({sizes[0], sizes[sizes.size // 2], sizes[-1]}):
+        _require_sound_choices(losses.shape_of(size))
+
+
+def _require_sound_choices(shape: ChoiceShape) -> None:
+    require_sound(shape.on_lines)
+    shape.require_symmetry()
 
 
 @np.errstate(all="ignore")
@@ -97,7 +124,7 @@ class _Probe:
         alone = values_at(self._loss, scores[::2, 0], targets[:1])
         apart = ~np.isclose(backwards, values, _AGREEMENT, self._noise)
         apart[::2, 0] |= ~np.isclose(alone, values[::2, 0], _AGREEMENT, self._noise)
-        self._refuse_any(apart, "depends on other rows than its own")
+        self._refuse_any(apart, f"depends on other {self._loss._subject}s than its own")
 
     def require_finite(self) -> None:
         """A convex function is finite on one interval."""
@@ -158,11 +185,10 @@ class _Probe:
             return
         oddness = np.where(wrong, np.abs(np.abs(self._distances) - 1), np.inf)
         place = np.unravel_index(oddness.argmin(), wrong.shape)
-        shown = ", ".join(f"{entry:.6g}" for entry in np.ravel(self._targets[place[1]]))
+        shown = self._loss._place(self._scores[place], self._targets[place[1]])
         if figures:
             shown += f": {figures[0][place]:.6g}, where they give {figures[1][place]:.6g}"
         raise InputError(
-            f"The loss {self._loss.name} {fault} at the score {self._scores[place]:.6g} and the "
-            f"target {shown}. Correct it: only a convex function of each row's own score has an "
-            "optimum that can be found and proven."
+            f"The loss {self._loss.name} {fault} at {shown}. Correct it: only a convex function of "
+            f"each {self._loss._subject} by itself has an optimum that can be found and proven."
         )

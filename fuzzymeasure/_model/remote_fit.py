@@ -163,9 +163,10 @@ def _answer(ask: Callable[[LocalFit], Any], like: LocalFit, whole: RemoteRows, b
         targets = targets.copy()
         first_column(targets)[:] = np.where(first_column(targets) > whole.between_labels, 1, -1)
     losses, blocks = like.losses.on(targets), like.blocks
-    rows, levels = block.table.aligned(blocks.coordinates.criteria), np.zeros(len(targets), int)
-    placed = ScoreData([Rows(Reference(), rows)], (), block.shifts, levels).placed(blocks)
-    return ask(LocalFit(blocks, placed.map, losses, weights, placed.shift, like.span, placed.sizes))
+    rows = Rows(Reference(), block.table.aligned(blocks.coordinates.criteria))
+    levels = np.zeros(len(targets), int) if like.has_offset else None
+    placed = like.placed(ScoreData([rows], (), block.shifts, levels), losses, blocks)
+    return ask(replace(like, map=placed.map, losses=losses, weights=weights, shift=placed.shift))
 
 
 def _along_offset(offset: float, fit: LocalFit) -> FloatArray:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._conic.rescaling import Rescaling
-from fuzzymeasure._errors import InputError
-from fuzzymeasure._model.loss import Loss, evaluated, gives, stated
+from fuzzymeasure._model.loss import Loss, evaluated, gives, require_dcp, stated
 from fuzzymeasure._model.loss_shape import LEVEL, Shape, argmin, values_at
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._types import EPSILON, BoolArray, Expression, FloatArray
@@ -206,12 +205,9 @@ class RowLosses:
         """Return the losses in CVXPY, where the scores are origins + unit·errors."""
         if self.degree:
             return unit**self.degree * self.loss.expression(self.targets + errors, self.targets)
-        losses = stated(self.loss, self.origins + unit * errors, self.targets)
-        if not losses.is_convex():
-            raise InputError(
-                f"{self.loss.name} is not convex by CVXPY's rules (DCP), so it cannot be "
-                "minimised. Write it with convex atoms."
-            )
+        losses = require_dcp(
+            self.loss, stated(self.loss, self.origins + unit * errors, self.targets)
+        )
         probe = np.linspace(-1.0, 1.0, errors.size)
         return Rescaling([lambda: setattr(errors, "value", probe)]).expression(losses)
 

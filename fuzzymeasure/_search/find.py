@@ -14,6 +14,7 @@ from fuzzymeasure._search.candidates import promising
 from fuzzymeasure._search.evidence import Evidence
 from fuzzymeasure._search.mixture import Mixture
 from fuzzymeasure._search.patterns import Pattern
+from fuzzymeasure._terms.choices import ChoiceRisk
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._types import Members, Name
 
@@ -60,6 +61,11 @@ def find_interactions(risk: Risk, *, max_size: int = DEFAULT_MAX_SIZE) -> list[t
 
 def _why_unsearchable(risk: Risk) -> str | None:
     """Return why a risk has no quadratic model that the search could use, and the way out."""
+    if isinstance(risk, ChoiceRisk):
+        return (
+            "the loss must treat each row by itself. Search with a PairwiseRisk of each chosen row "
+            "against another of its situation, and then fit those sets."
+        )
     if not risk._is_tabular:
         return "it searches the criteria of one measure. Give the risk a table, and not scores."
     criteria = risk._criteria()

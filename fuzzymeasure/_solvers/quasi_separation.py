@@ -16,9 +16,7 @@ from fuzzymeasure._check.offsets import offset_range, point_at
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._errors import SizeLimitError, SolverError, UnboundedError
 from fuzzymeasure._model.blocks import Blocks, Extra
-from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import LocalFit
-from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import Part, Summand, of_kind
 from fuzzymeasure._solvers.base import Run
@@ -50,10 +48,9 @@ def separated_share(checked: Checked) -> float:
     for weight, fit, name in fits:
         slopes = weight * fit.weights * np.abs(fit.losses.slopes(fit.scores(point.vector)))
         candidates = (slopes <= least_slope) & (fit.losses.open_sides != 0)
-        gain += fit.transposed(fit.losses.open_sides * candidates)
-        squares, weights = on_rows(Squared(), fit.shift + 0 * slopes), fit.weights * ~candidates
-        if weights.any():
-            others.append(Summand(1.0, replace(fit, losses=squares, weights=weights), name))
+        gain += fit.margins_transposed(fit.losses.open_sides * candidates)
+        if not candidates.all():
+            others.append(Summand(1.0, fit.squared_margins(~candidates), name))
     with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
         if not gain.any() or not _may_be_tied(model, others, point.normalized):
             return 0.0
@@ -102,11 +99,11 @@ def _cuts(fit: LocalFit, direction: FloatArray) -> list[FloatArray]:
         errors = np.where(sides == -sign, 0.0, -sign * scores)
         if errors.max() > _TIED:
             cuts += [
-                fit.transposed(np.where(errors >= least, sign, 0.0))
+                fit.margins_transposed(np.where(errors >= least, sign, 0.0))
                 for least in (_TIED, errors.max())
             ]
     return cuts
 
 
 def _scores(fit: LocalFit, direction: FloatArray) -> FloatArray:
-    return (fit.scores(direction) - fit.shift) / (fit.span[1] - fit.span[0] or 1.0)
+    return fit.margins(direction) / (fit.span[1] - fit.span[0] or 1.0)

@@ -8,6 +8,7 @@ import numpy as np
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag
+from fuzzymeasure._model.choice_loss import ChoiceLoss
 from fuzzymeasure._model.loss import Loss, first_column, stated
 from fuzzymeasure._model.losses import Absolute, Hinge, Logistic, Poisson, Squared, SquaredHinge
 from fuzzymeasure._terms.functions import UserFunction
@@ -75,6 +76,8 @@ class CustomLoss(UserFunction, Loss):
 
 def read_loss(loss: "str | Loss") -> Loss:
     """Return the loss of this name, or the loss object itself."""
+    if isinstance(loss, ChoiceLoss):
+        raise InputError(f"{loss!r} is a loss on whole situations. Give it to ChoiceRisk.")
     if isinstance(loss, Loss):
         return loss
     if isinstance(loss, str) and loss in _BY_NAME:

@@ -1,5 +1,6 @@
 """Reading a risk's rows where they lie on a Dask cluster, with the checks that others get."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.partitions import aligned_parts, kept, reduced
 from fuzzymeasure._inputs.tables import (
+    Table,
     as_frame,
     read_columns,
     read_table,
@@ -21,6 +23,10 @@ from fuzzymeasure._types import Data, FloatArray, IntArray
 _SAMPLED = 32
 """So many targets, from the least to the greatest, stand for all of them in choosing units."""
 _OTHERS = ("y", "sample_weight", "offset")
+CHANGED = (
+    "X or another argument gave other rows when Dask computed them again, as after a random step "
+    "or the loss of a worker. Write them to one table of files, and make the risk from that."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +43,14 @@ def read_remote(
     import dask
 
     parts, starts = aligned_parts(X, dict(zip(_OTHERS, (y, weights, offset), strict=True)))
-    if not parts:
-        raise InputError("X has no rows; give at least one.")
     read = dask.delayed(_read_block, pure=False)
     blocks = kept([read(start, *part) for start, part in zip(starts.tolist(), parts, strict=True)])
     counts, moments, label_sums, ends, samples = zip(*reduced(blocks, _summary), strict=True)
-    ours, *others = np.sum(label_sums, axis=0)
-    for argument, theirs in zip(_OTHERS, others, strict=True):
-        if theirs[0] == ours[0] and theirs[1] != ours[1]:
-            raise InputError(
-                f"{argument} has the row labels of X in another order. Put it in the order of X, "
-                f"or pass {argument}.values to match them by position."
-            )
+    require_same_order(label_sums, _OTHERS)
     few = _thinned(pd.concat(samples))
     if not 0 < (total := float(few["weight"].sum())) < np.inf:
         raise InputError(f"The weights in sample_weight add up to {total:g}; rescale them to 1.")
-    checked = dask.delayed(_unchanged, pure=False)
+    checked = dask.delayed(unchanged, pure=False)
     blocks = [checked(*each) for each in zip(blocks, counts, moments, strict=True) if each[1]]
     rows = RemoteRows(kept(blocks), sum(counts), total, None)
 
@@ -65,8 +63,19 @@ def read_remote(
     return rows, Block(table, read_columns(few, "y"), weights, shifts), few.index.to_numpy()
 
 
+def require_same_order(label_sums: Any, arguments: Iterable[str]) -> None:
+    """Refuse an argument whose checksums show the row labels of `X` in another order."""
+    ours, *others = np.sum(label_sums, axis=0)
+    for argument, theirs in zip(arguments, others, strict=True):
+        if theirs[0] == ours[0] and theirs[1] != ours[1]:
+            raise InputError(
+                f"{argument} has the row labels of X in another order. Put it in the order of X, "
+                f"or pass {argument}.values to match them by position."
+            )
+
+
 @np.errstate(all="ignore")
-def _moments(block: Block) -> tuple[FloatArray, FloatArray]:
+def moments_of(block: Block) -> tuple[FloatArray, FloatArray]:
     """Return sums that change if rows come apart, but not with their order, and their error."""
     values, weights = block.table.values, block.weights
     others = np.column_stack([block.targets, weights, block.shifts + 0 * weights])
@@ -74,24 +83,26 @@ def _moments(block: Block) -> tuple[FloatArray, FloatArray]:
     return values.T @ others, np.finfo(np.float32).eps * size
 
 
-def _unchanged(block: _Read, count: int, moments: FloatArray) -> _Read:
+def unchanged(block: Block, count: int, moments: FloatArray) -> Block:
     """Return a block, which Dask may have made anew, unless its rows or their targets differ."""
-    now, error = _moments(block)
+    now, error = moments_of(block)
     if block.weights.size != count or (np.abs(now - moments) > error).any():
-        raise InputError(
-            "X, y, sample_weight or offset gave other rows when Dask computed them again, as "
-            "after a random step or the loss of a worker. Write them to one table of files, and "
-            "make the risk from that."
-        )
+        raise InputError(CHANGED)
     return block
 
 
-def _read_block(start: int, X: Data, *others: Data) -> _Read:
-    count, positions = len(X), pd.RangeIndex(start, start + len(X))
+def labelled(start: int, X: Data, *others: Data) -> tuple[list[Data], Any]:
+    """Return the parts of a block, each with row labels, and the checksums of their own."""
+    positions = pd.RangeIndex(start, start + len(X))
     label_sums = np.array([_label_sums(data, positions) for data in (X, *others)])
     if not hasattr(X, "index"):
         X = as_frame(X, "X").set_axis(positions)
-    y, weights, offset = (_labelled(data, positions) for data in others)
+    return [X, *(_labelled(data, positions) for data in others)], label_sums
+
+
+def _read_block(start: int, *parts: Data) -> _Read:
+    (X, y, weights, offset), label_sums = labelled(start, *parts)
+    count = len(X)
     table, weights = read_table(X, "X"), read_weights(weights, count, may_all_be_zero=True)
     rows = slice(None) if weights.all() else weights > 0
     return _Read(
@@ -99,7 +110,7 @@ def _read_block(start: int, X: Data, *others: Data) -> _Read:
         read_columns(y, "y", count)[rows],
         weights[rows],
         0.0 if offset is None else read_vector(offset, "offset", count)[rows],
-        positions.to_numpy()[rows],
+        np.arange(start, start + count)[rows],
         label_sums,
     )
 
@@ -118,12 +129,19 @@ def _label_sums(data: Data, positions: pd.Index) -> Any:
     return np.array([hashes.sum(), hashes @ positions.to_numpy(np.uint64)])
 
 
+def ends_of(block: Block) -> Table:
+    """Return a table that holds only the least and the greatest entry, if there are any."""
+    values = block.table.values
+    return replace(
+        block.table, values=np.array([values.min(), values.max()] if values.size else [])
+    )
+
+
 def _summary(block: _Read) -> list[tuple[Any, ...]]:
     """Return its size, moments and checksums, its least and greatest score, and a few targets."""
-    values, rows = block.table.values, pd.DataFrame(block.targets, block.positions)
-    ends = replace(block.table, values=np.array([values.min(), values.max()] if len(rows) else []))
+    rows = pd.DataFrame(block.targets, block.positions)
     few = _thinned(rows.assign(weight=block.weights, shift=block.shifts))
-    return [(len(rows), _moments(block)[0], block.label_sums, ends, few)]
+    return [(len(rows), moments_of(block)[0], block.label_sums, ends_of(block), few)]
 
 
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:

@@ -128,10 +128,12 @@ class Risk(Atom):
         shown = [term.table.names for term in self._scores._terms] if self._is_tabular else [()]
         return next((names for names in shown if not is_numbered(names)), shown[0])
 
-    def __repr__(self) -> str:
+    def _shown_rows(self) -> str:
         shape = f"{self._given_rows} rows × {len(self._table.names)} criteria"
-        shape = shape if self._is_tabular else self._scores._shown_for(self._given_rows)
-        return f"{type(self).__name__}({self._loss!r}, <{shape}>)"
+        return shape if self._is_tabular else self._scores._shown_for(self._given_rows)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._loss!r}, <{self._shown_rows()}>)"
 
 
 class EmpiricalRisk(Risk):

@@ -173,6 +173,9 @@ def problems():
     wide, limit = np.random.default_rng(0).random((8, 24)), fm.Unknown("limit", high=0.9)
     largest = cp.Variable()
     found |= with_variables() if hasattr(fm, "MeasureVariable") else {}
+    if hasattr(fm, "ChoiceRisk"):
+        choices = fm.ChoiceRisk.from_ranks(X, 1 + np.arange(24) % 3, np.arange(24) // 3)
+        found["choices"] = fm.Problem(k_additive=2, objective=choices, scale=2.0)
     return found | {
         "chosen": fm.Problem(interactions=[("a", "b", "c")], objective=risk),
         "large belief": fm.Problem(

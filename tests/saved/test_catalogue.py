@@ -49,7 +49,7 @@ def test_the_catalogue_holds_every_public_class_that_has_objects():
     held = (FOLDER / "catalogue_1_1_0.pickle").read_bytes()
     held += pickle.dumps(catalogue.problems())  # which the next release's fixtures will hold
     others = {"Constraint", "Quantity", "Term", "Loss", "Solver", "Problem", "CvxpyProgram"}
-    others |= {"FuzzyMeasureError", "SolverError"}
+    others |= {"ChoiceLoss", "FuzzyMeasureError", "SolverError"}
     classes = [n for n in fm.__all__ if isinstance(getattr(fm, n), type) and n not in others]
     assert [
         n for n in classes if n.encode() not in held and not hasattr(getattr(fm, n), "fit")

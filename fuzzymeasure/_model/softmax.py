@@ -1,0 +1,109 @@
+"""The closed forms that spare our losses on situations the differences of values."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, xlog1py
+
+from fuzzymeasure._model.multipliers import Subgradient
+from fuzzymeasure._model.row_losses import Lines
+from fuzzymeasure._model.score_map import Curvature
+from fuzzymeasure._model.situation_losses import SituationLosses
+from fuzzymeasure._types import EPSILON, FloatArray
+
+
+class SoftmaxLosses(SituationLosses):
+    """log Σ exp(−m) + Σ y·m for the margins m. A small loss keeps its digits, as the first is 0."""
+
+    ignores_level, has_kinks = True, False
+
+    @cached_property
+    def size(self) -> float:
+        return 1 / float(self.sizes.mean())
+
+    @cached_property
+    def lower_bounds(self) -> FloatArray:
+        return (1 - 8 * EPSILON) * entr(self.chosen)
+
+    @cached_property
+    def open_sides(self) -> FloatArray:
+        return 1.0 * (self._others == 0)
+
+    def values(self, scores: FloatArray) -> FloatArray:
+        margins, lead, _, rest = self._odds(scores)
+        values = self._others * margins
+        values[self.starts] = lead + np.log1p(np.expm1(-lead) + rest)
+        return values
+
+    def slopes(self, scores: FloatArray) -> FloatArray:
+        return self.balanced(self._probabilities(scores) - self.chosen)
+
+    def curvatures(self, scores: FloatArray) -> FloatArray:
+        p = self._probabilities(scores)
+        return p * np.minimum(1.0, 2 * (1 - p))
+
+    def curvature(self, scores: FloatArray, weights: FloatArray) -> Curvature:
+        p, ends = self._probabilities(scores), np.append(self.starts, scores.size)
+        mixing = sparse.csr_array((p, np.arange(p.size), ends), (self.starts.size, p.size))
+        return Curvature(weights * p, mixing, -weights[self.starts], self.starts)
+
+    def lines(self, scores: FloatArray, subgradient: Subgradient | None) -> Lines:
+        """Any probabilities q give a line, since the conjugate of log Σ exp is Σ q·log q."""
+        if subgradient is None:
+            q = self._probabilities(scores)
+        else:
+            q = np.clip(subgradient.slopes + self.chosen, np.finfo(float).tiny, 1.0)
+            q /= np.repeat(np.add.reduceat(q, self.starts), self.sizes)
+        q[self.starts] = 0.0
+        rest, slopes = np.add.reduceat(q, self.starts).clip(max=1.0), self.balanced(q - self.chosen)
+        entropies, rises = entr(q), -slopes * self.margins(scores)
+        entropies[self.starts] = -xlog1py(1 - rest, -rest)
+        errors = 4 * EPSILON * (np.abs(slopes) + self._others)
+        return Lines(entropies + rises, slopes, 4 * EPSILON * (entropies + abs(rises)), errors)
+
+    @cached_property
+    def _others(self) -> FloatArray:
+        """The shares of the rows that are not first."""
+        return self.chosen * (1 - self.targets[:, 1])
+
+    def _odds(self, scores: FloatArray) -> tuple[FloatArray, ...]:
+        """Return the margins, the best row's lead on the first, and the odds of the others."""
+        margins = self.margins(scores)
+        lead = -np.minimum.reduceat(margins, self.starts)
+        odds = np.exp(-np.repeat(lead, self.sizes) - margins)
+        odds[self.starts] = 0.0
+        return margins, lead, odds, np.add.reduceat(odds, self.starts)
+
+    def _probabilities(self, scores: FloatArray) -> FloatArray:
+        _, lead, odds, rest = self._odds(scores)
+        odds[self.starts] = first = np.exp(-lead)
+        return odds / np.repeat(first + rest, self.sizes)
+
+
+class SquaredMargins(SoftmaxLosses):
+    """Σ y·m², which is 0 where the rows that `y` marks tie with the first of their situation."""
+
+    is_quadratic = True
+
+    @cached_property
+    def lower_bounds(self) -> FloatArray:
+        return 0 * self.chosen
+
+    def values(self, scores: FloatArray) -> FloatArray:
+        return self.chosen * self.margins(scores) ** 2
+
+    def slopes(self, scores: FloatArray) -> FloatArray:
+        return self.balanced(-2 * self.chosen * self.margins(scores))
+
+    def curvatures(self, scores: FloatArray) -> FloatArray:
+        return 4 * np.abs(self.balanced(self._others))
+
+    def curvature(self, scores: FloatArray, weights: FloatArray) -> Curvature:
+        lines = sparse.eye_array(scores.size, format="csr")
+        mixing = lines[np.repeat(self.starts, self.sizes)] - lines
+        rows = np.flatnonzero(self._others)
+        return Curvature(0 * weights, mixing[rows], 2 * weights[rows], self.starts)
+
+    def lines(self, scores: FloatArray, subgradient: Subgradient | None) -> Lines:
+        return Lines(self.values(scores), self.slopes(scores), 0.0, 0.0)

@@ -1,0 +1,44 @@
+"""Choices on scores that are built from variables."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import fuzzymeasure as fm
+from tests.choices.plain import OwnSoftmax, choices, rows_of, softmax_in_cvxpy, solved
+
+X, CHOSEN, SITUATION = choices(count=80)
+BRANDS = np.eye(3)[np.random.default_rng(0).integers(0, 3, len(X))]
+OFFSETS, LEVELS = np.sin(np.arange(len(X))), 1e6 * np.cos(SITUATION)[:, np.newaxis]
+
+
+def fitted(scores, chosen=CHOSEN, loss="softmax"):
+    return solved(fm.ChoiceRisk(scores, chosen, SITUATION, loss=loss), k_additive=None)
+
+
+@pytest.mark.parametrize("loss", ["softmax", OwnSoftmax()])
+@pytest.mark.parametrize("levels", [0, 1e6, LEVELS], ids=["none", "one", "one a situation"])
+def test_a_measure_with_brands_and_offsets_at_any_level(loss, levels):
+    tastes, brands = fm.MeasureVariable(4, 1, scale="free"), fm.LinearVariable(3)
+    scores = tastes.scores(X + levels) + brands.scores(BRANDS + levels * np.arange(3)) + OFFSETS
+    plain = X @ cp.Variable(4, nonneg=True) + BRANDS @ cp.Variable(3) + OFFSETS
+    each = [softmax_in_cvxpy(plain[rows], 1.0 * CHOSEN[rows]) for rows in rows_of(SITUATION)]
+    best = cp.Problem(cp.Minimize(cp.mean(cp.hstack(each)))).solve(solver="CLARABEL")
+    assert fitted(scores, loss=loss).objective == pytest.approx(best, rel=1e-6)
+
+
+def test_members_that_nothing_couples_are_separate_fits():
+    tastes, person = fm.MeasureVariable(4, 2, scale="free", members=[0, 1]), SITUATION % 2
+    apart = [
+        solved(fm.ChoiceRisk(X, CHOSEN, SITUATION, person == each)).objective for each in (0, 1)
+    ]
+    together = fitted(tastes.scores(X, member=person))
+    assert together.objective == pytest.approx(np.mean(apart), rel=1e-6)
+
+
+def test_a_threshold_of_another_risk_does_not_act_on_the_choices():
+    def objective(level):
+        ratings = fm.EmpiricalRisk("logistic", X + level, CHOSEN)
+        return solved(ratings + fm.ChoiceRisk(X + level, CHOSEN, SITUATION)).objective
+
+    assert objective(1e6) == pytest.approx(objective(0), rel=1e-7)
