@@ -4,13 +4,19 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.choices import Origins, Reading, are_counts, require_weight
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.row_order import is_dask
-from fuzzymeasure._inputs.situations import is_per_row, read_situation_weights, read_situations
+from fuzzymeasure._inputs.situations import (
+    Situations,
+    is_per_row,
+    read_situation_weights,
+    read_situations,
+)
 from fuzzymeasure._inputs.tables import read_only, read_weights
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call
@@ -18,10 +24,11 @@ from fuzzymeasure._model.choice_fit import ChoiceData
 from fuzzymeasure._model.choice_loss import ChoiceLoss, Softmax
 from fuzzymeasure._model.closed_forms import is_known
 from fuzzymeasure._model.risk import RiskData
+from fuzzymeasure._terms.given_rows import GivenRows
 from fuzzymeasure._terms.remote_choices import read_remote_choices
 from fuzzymeasure._terms.risks import Risk, matched, read_scores
 from fuzzymeasure._terms.scores import Scores
-from fuzzymeasure._types import Data, FloatArray, Name
+from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
 
 class ChoiceRisk(Risk):
@@ -43,6 +50,8 @@ class ChoiceRisk(Risk):
     _thresholds = 0
     _origins: Origins | None = None
     """None if the rows are on a Dask cluster."""
+    _counted: Scores | None = None
+    """The scores as given, if situations repeat: other counts arrange them in another way."""
 
     def __init__(
         self,
@@ -117,6 +126,11 @@ class ChoiceRisk(Risk):
             scores._columns(), situations, outcomes, relative, are_counts(outcomes)
         )
         self._given_rows, self._count = count, weights.size
+        counts = outcomes if are_counts(outcomes) and not ranked else None
+        of_rows = relative[situations.of_row] * (1.0 if counts is None else counts)
+        given = GivenRows.of(scores, outcomes, of_rows)
+        self._given = given._replace(situations=situations.of_row, counts=counts)
+        self._counted = None if counts is None else scores
         self._keep_choices(scores._take(rows), targets, origins)
 
     def _keep_choices(self, scores: Scores, targets: FloatArray, origins: Origins) -> None:
@@ -126,20 +140,37 @@ class ChoiceRisk(Risk):
         self._weights = read_only(self._origins.of_rows(targets))
 
     def _reweighted(self, factors: FloatArray) -> Self:
-        """Return the risk with each weight multiplied by the factor of its given rows."""
-        if self._origins is None:
+        """Return the risk with each weight multiplied by the factor of its given rows.
+
+        The rows of a situation share their factor, unless it multiplies their counts.
+        """
+        if self._origins is None or self._given is None:
             raise InputError(f"The rows of {self!r} are on a Dask cluster. Pass X.compute().")
+        risk, weights = copy(self), self._given.weights * factors
+        risk._given = self._given._replace(weights=weights)
+        if self._counted is not None:
+            situations = Situations(self._origins.of_row, pd.DataFrame(index=range(self._count)))
+            reading = Reading(ranked=False, one_hot=not is_known(self._loss))
+            rows, targets, origins = reading.arranged(
+                self._counted._columns(), situations, weights, np.ones(self._count), counted=True
+            )
+            risk._keep_choices(self._counted._take(rows), targets, origins)
+            return risk
         origins = self._origins.times(factors)
-        risk, rows = copy(self), np.flatnonzero(origins.of_rows(self._targets))
+        rows = np.flatnonzero(origins.of_rows(self._targets))
         risk._keep_choices(self._scores._take(rows), self._targets[rows], origins.with_weight())
         return risk
+
+    def _row_sets(self) -> IntArray:
+        return np.cumsum(self._targets[:, 1], dtype=np.int64)
 
     def _data(self, criteria: tuple[Name, ...]) -> RiskData:
         return ChoiceData(*super()._data(criteria))
 
     def _saved(self) -> dict[str, Any]:
         origins = self._origins and self._origins._asdict()
-        return super()._saved() | {"origins": origins, "count": self._count, "ranked": self._ranked}
+        own = {"count": self._count, "ranked": self._ranked, "counted": self._counted}
+        return super()._saved() | own | {"origins": origins}
 
     def _restore(self, **attributes: Any) -> None:
         origins = attributes.pop("origins")

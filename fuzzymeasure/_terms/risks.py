@@ -1,8 +1,9 @@
 """Terms that tie the measure to data."""
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.remote_fit import RemoteFit, RemoteRows
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._model.units import Extent
+from fuzzymeasure._terms.given_rows import GivenRows
 from fuzzymeasure._terms.losses import read_loss
 from fuzzymeasure._terms.remote_rows import read_remote
 from fuzzymeasure._terms.scores import Scores
@@ -56,6 +58,8 @@ class Risk(Atom):
     _remote: RemoteRows | None = None
     """Rows on a Dask cluster. Those that are held here then only stand in for them."""
     _as_given: IntArray | None = None
+    _given: GivenRows | None = None
+    """None if the rows are on a Dask cluster, or come from a pickle of 1.1.0 or before."""
     _thresholds = 1
     """How many it subtracts from the scores of a table."""
     _needs_fixed_scale = False
@@ -94,16 +98,36 @@ class Risk(Atom):
             kept, relative = np.arange(weights.size), weights / weights.max()
             self._weights = read_only(relative / relative.sum())
         self._scores, self._targets = scores._take(kept), read_only(targets[kept])
-        self._given_rows = weights.size
+        self._given_rows, self._given = weights.size, GivenRows.of(scores, targets, weights)
         if weights.max() < 2**53 and (weights == np.round(weights)).all():
             self._whole_total = float(weights.sum())
         if kept.size < np.count_nonzero(weights):
             self._unmerged_count = effective_count(weights)
 
+    def _reweighted(self, factors: FloatArray) -> Self:
+        """Return the risk with each weight multiplied by the factor of its given row."""
+        assert self._given is not None
+        risk, weights = copy(self), self._given.weights * factors
+        risk._given = self._given._replace(weights=weights)
+        if self._as_given is not None:
+            weights = weights[self._given.weights > 0]
+            rows, risk._as_given = np.unique(self._as_given[weights > 0], return_inverse=True)
+            risk._scores, risk._targets = self._scores._take(rows), read_only(self._targets[rows])
+            weights = np.bincount(risk._as_given, weights[weights > 0]).astype(np.float64)
+        risk._weights = read_only(weights / weights.sum())
+        return risk
+
+    def _row_sets(self) -> IntArray:
+        """Return for each kept row a rising number, which the rows of one loss share."""
+        return np.arange(self._weights.size)
+
     def _saved(self) -> dict[str, Any]:
-        return {key: getattr(self, f"_{key}") for key in _SAVED}
+        given = self._given and self._given._asdict()
+        return {key: getattr(self, f"_{key}") for key in _SAVED} | {"given": given}
 
     def _restore(self, **attributes: Any) -> None:
+        if given := attributes.get("given"):
+            attributes["given"] = GivenRows(**given)
         vars(self).update({f"_{key}": value for key, value in attributes.items()})
 
     def _references(self) -> list[Reference]:
@@ -162,7 +186,7 @@ class EmpiricalRisk(Risk):
             scores = Scores._of_table(few.table) + few.shifts
             between = self._keep_checked(loss, scores, few.targets, few.weights, positions)
             self._remote = remote._replace(between_labels=between)
-            self._given_rows = remote.row_count
+            self._given_rows, self._given = remote.row_count, None
             self._require_smooth()
             return
         names = ("X", "y", "sample_weight", "offset")
@@ -242,12 +266,16 @@ class PairwiseRisk(Risk):
                 "one row per comparison."
             )
         weights = read_weights(sample_weight, len(first))
-        self._keep(loss, replace(first, _index=None) - second, np.ones(weights.size), weights)
+        leads = replace(first, _index=None) - replace(second, _index=None)
+        self._keep(loss, leads, np.ones(weights.size), weights)
 
 
 def read_scores(data: Data, argument: str) -> Scores:
     """Read scores, or a table that stands for those of the problem's one measure."""
-    return data if isinstance(data, Scores) else Scores._of_table(read_rows(data, argument))
+    if isinstance(data, Scores):
+        return data
+    index = data.index if isinstance(data, pd.DataFrame) else None
+    return replace(Scores._of_table(read_rows(data, argument)), _index=index)
 
 
 def matched(data: Data, X: Data, argument: str) -> Data:
