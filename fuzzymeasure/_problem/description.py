@@ -333,7 +333,7 @@ class Description:
             with blaming(f"In {atom!r}"):
                 self._require_references(atom)
         for label, constraint in self.constraints.items():
-            with blaming(f"In the constraint {self.show(label)}"):
+            with blaming(f"In the constraint {label!r}, {constraint!r}"):
                 self._require_references(constraint)
         self._layout  # noqa: B018  # a size past the limits is refused first
         for weight, atom in self._atoms:

@@ -306,7 +306,6 @@ def read_scale(scale: Any) -> float | None:
 
 
 def _read_members(members: Any) -> tuple[Hashable, ...]:
-    """Return each label once, so that a column with repeats will do."""
     if isinstance(members, str | bytes | set | frozenset | Mapping | pd.DataFrame) or (
         not np.iterable(members)
     ):
@@ -320,13 +319,16 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
     )
     if labels.empty or labels.isna().any():
         raise InputError("members is empty or holds a missing value; give one label for each.")
-    try:
-        distinct = tuple(dict.fromkeys(labels))
-    except TypeError as error:
-        raise InputError(f"members must be labels, such as numbers or text: {error}.") from error
-    if len(distinct) > MAX_MEMBERS:
-        raise _too_many(len(distinct))
-    return distinct
+    if len(labels) > MAX_MEMBERS:
+        raise _too_many(len(labels))
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise InputError("members must be labels, such as numbers, text or tuples.")
+    if len(repeated := labels[labels.duplicated()]):
+        raise InputError(
+            f"{repeated.iloc[0]!r} appears more than once in members. Give each label once, as "
+            "column.unique() does."
+        )
+    return tuple(labels)
 
 
 def _too_many(count: int) -> SizeLimitError:
