@@ -79,6 +79,7 @@ nav:
       - objectives.md
       - choices.md
       - constraints.md
+      - several.md
       - extending.md
       - Chosen interactions: interactions.md
       - clusters.md
