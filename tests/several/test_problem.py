@@ -165,10 +165,10 @@ def test_a_single_variable_of_scale_0_raises_only_when_it_is_read():
 
 def test_a_constraint_holds_for_each_member():
     tastes, risk, _ = tastes_of_people()
-    solution = solved(risk, [tastes.scale <= 0.6, fm.Shapley("price", of=tastes) >= 0.6])
+    solution = solved(risk, [tastes.scale <= 0.6, fm.Shapley("price", of=tastes) >= 0.7])
     for person in PEOPLE:
         assert solution.evaluate(tastes[person].scale) == pytest.approx(0.6, abs=1e-5)
-        assert solution[tastes][person].interaction(["price"]) == pytest.approx(0.6, abs=1e-5)
+        assert solution[tastes][person].interaction(["price"]) == pytest.approx(0.7, abs=1e-5)
 
 
 def test_a_bound_on_a_penalty_holds_for_each_member():
