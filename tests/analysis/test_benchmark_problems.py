@@ -25,7 +25,11 @@ def test_auto_takes_each_solver_somewhere():
     assert taken == {*ours, "clarabel"}
 
 
-@pytest.mark.parametrize("name", [name for name in SMALL if name.startswith("constraint/")])
+@pytest.mark.parametrize(
+    "name",
+    [name for name in SMALL if name.startswith("constraint/")]
+    + ["members/importance", "gains_and_losses/coupled"],
+)
 def test_each_constraint_changes_the_answer(name):
     free = SMALL[name].replace(constraints=(), threshold_bounds=None)
     assert SMALL[name].solve().objective > 1.001 * free.solve().objective
@@ -50,7 +54,8 @@ def test_all_sizes_have_the_same_names_and_more_criteria():
     medium = fm.benchmark_problems("medium")
     assert list(medium) == list(SMALL)
     assert len(SMALL) >= 30
-    assert all(len(medium[name].criteria) > len(SMALL[name].criteria) for name in SMALL)
+    single = [name for name in SMALL if not name.startswith(("members/", "gains_and_losses/"))]
+    assert all(len(medium[name].criteria) > len(SMALL[name].criteria) for name in single)
 
 
 def test_an_unknown_size_is_refused():

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzymeasure._lattice.subsets import subset_sizes
-from fuzzymeasure._types import FloatArray, Members
+from fuzzymeasure._types import FloatArray, IntArray, Members
 
 _NOISE = 0.05
 """The deviation of the noise on amounts, whose scores lie in [0, 1]."""
+_SHARPNESS = 10.0
+"""The scale of the scores behind choices, against standard Gumbel noise."""
 _PARTS_A_CRITERION, _LARGEST_PART = 3, 5
 """How many sets the hidden measure mixes, and their largest size where k does not limit it."""
 
@@ -27,17 +29,19 @@ class Size(NamedTuple):
     chosen: int
     """For measures with a few chosen interactions."""
     alternatives: int
+    members: int
+    of_a_member: int
+    """The number of criteria where each member has a measure."""
 
 
 SIZES = {
-    "small": Size(300, 12, pairs=7, triples=6, unrestricted=5, wide=9, chosen=10, alternatives=10),
-    "medium": Size(
-        2_000, 60, pairs=16, triples=9, unrestricted=8, wide=10, chosen=30, alternatives=25
-    ),
-    "large": Size(
-        20_000, 400, pairs=50, triples=13, unrestricted=12, wide=13, chosen=150, alternatives=60
-    ),
-}
+    "small": Size(300, 12, pairs=7, triples=6, unrestricted=5, wide=9, chosen=10,
+                  alternatives=10, members=8, of_a_member=4),
+    "medium": Size(2_000, 60, pairs=16, triples=9, unrestricted=8, wide=10, chosen=30,
+                   alternatives=25, members=50, of_a_member=5),
+    "large": Size(20_000, 400, pairs=50, triples=13, unrestricted=12, wide=13, chosen=150,
+                  alternatives=60, members=500, of_a_member=6),
+}  # fmt: skip
 
 
 class Draws:
@@ -80,6 +84,20 @@ class Draws:
         scores = self.scores()
         scores += noise * scores.std() * self.rng.logistic(size=len(scores))
         return (scores > np.quantile(scores, 1 - positive)).astype(np.float64)
+
+    def ranks(self, situation: IntArray, extra: FloatArray | float = 0.0) -> IntArray:
+        """Return each row's rank in its situation, by its score plus `extra` and Gumbel noise.
+
+        The situations must be in ascending order.
+        """
+        felt = _SHARPNESS * (self.scores() + extra) + self.rng.gumbel(size=len(self.X))
+        places = np.argsort(np.lexsort((-felt, situation)))
+        return places - np.searchsorted(situation, situation) + 1
+
+    def quirks(self, member: IntArray) -> FloatArray:
+        """Return what each row's member adds to its score, by weights that sum to 0."""
+        weights = self.rng.dirichlet(np.ones(self.count), member.max() + 1) - 1 / self.count
+        return np.sum(weights[member] * self.X, axis=1) / 2
 
     def noisy_values(self) -> FloatArray:
         """Return |S|/m plus noise for every subset S, in binary order; it is far from monotone."""

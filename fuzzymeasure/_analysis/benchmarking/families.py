@@ -16,6 +16,7 @@ from fuzzymeasure._model.losses import HuberLoss, QuantileLoss
 from fuzzymeasure._pickling import Picklable, saved_as, saved_function
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._terms.callbacks import CustomConstraint, CustomTerm
+from fuzzymeasure._terms.choices import ChoiceRisk
 from fuzzymeasure._terms.losses import CustomLoss
 from fuzzymeasure._terms.nearness import Nearness
 from fuzzymeasure._terms.penalties import GroupPenalty, MobiusPenalty
@@ -32,6 +33,7 @@ from fuzzymeasure._terms.structure import (
     Symmetric,
 )
 from fuzzymeasure._terms.term import Term
+from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
 from fuzzymeasure._types import FloatArray
 
 Named = Iterator[tuple[str, Problem]]
@@ -45,8 +47,8 @@ def benchmark_problems(
     """Return synthetic problems by name, for `compare_solvers`.
 
     A name is a family and a case, as in "loss/hinge". The families are "loss", "order", "penalty",
-    "constraint", "statements", "projection" and "data". All sizes have the same names, and every
-    problem has an optimum.
+    "constraint", "statements", "projection", "data", "choices", "members" and "gains_and_losses".
+    All sizes have the same names, and every problem has an optimum.
 
     Args:
         size: "small" has 300 rows and 7 criteria for k = 2, "medium" 2,000 and 16, and "large"
@@ -225,6 +227,60 @@ def _awkward_data(draw: Draw, size: Size) -> Named:
     yield "uneven_weights", _fit(data, EmpiricalRisk("squared", data.X, data.amounts(), weights))
 
 
+def _choices(draw: Draw, size: Size) -> Named:
+    data, fours = draw(size.pairs, 2), np.arange(size.rows) // 4
+    ranks = data.ranks(fours)
+    yield "one_of_four", _fit(data, ChoiceRisk(data.X, ranks == 1, fours) + _ridge(data))
+    yield "rankings", _fit(data, ChoiceRisk.from_ranks(data.X, ranks, fours) + _ridge(data))
+    uneven = np.repeat(np.arange(size.rows), 2 + np.arange(size.rows) % 7)[: size.rows]
+    counts = np.sum([data.ranks(uneven) == 1 for _ in range(5)], axis=0)
+    yield "uneven_counts", _fit(data, ChoiceRisk(data.X, counts, uneven) + _ridge(data))
+    measure, brand = MeasureVariable(data.count, 2, scale="free"), LinearVariable(range(3))
+    brands = np.eye(4)[np.arange(size.rows) % 4, 1:]
+    chosen = data.ranks(fours, brands @ [0.1, 0.0, -0.1]) == 1
+    risk = ChoiceRisk(measure.scores(data.X) + brand.scores(brands), chosen, fours)
+    yield "brands", Problem(objective=risk + _ridge(data, measure))
+    data = draw(size.unrestricted, None)
+    yield "any", _fit(data, ChoiceRisk(data.X, data.ranks(fours) == 1, fours) + _ridge(data))
+
+
+def _members(draw: Draw, size: Size) -> Named:
+    data, fours = draw(size.of_a_member, 2), np.arange(size.rows) // 4
+    member = fours % size.members
+    quirks = data.quirks(member)
+    tastes = MeasureVariable(data.count, 2, members=range(size.members))
+    risk = EmpiricalRisk("squared", tastes.scores(data.X, member=member), data.amounts() + quirks)
+    pull = 0.1 / size.rows * MobiusPenalty(2, of=tastes - tastes.mean())
+    yield "squared", Problem(objective=risk + pull)
+    yield "importance", Problem(objective=risk + pull, constraints=[Shapley(0, of=tastes) >= 0.3])
+    pull = 0.01 / size.rows * MobiusPenalty(1, of=tastes - tastes.mean())
+    yield "l1_pull", Problem(objective=risk + pull)
+    tastes = MeasureVariable(data.count, 2, scale="free", members=range(size.members))
+    chosen = data.ranks(fours, quirks) == 1
+    choices = ChoiceRisk(tastes.scores(data.X, member=member), chosen, fours)
+    pull = 1 / size.rows * MobiusPenalty(2, of=tastes - tastes.mean())
+    yield "choices", Problem(objective=choices + pull + _ridge(data, tastes))
+
+
+def _gains_and_losses(draw: Draw, size: Size) -> Named:
+    up, down = draw(size.pairs, 2), draw(size.pairs, 2)
+    change = up.X - down.X
+    up.X, down.X = change.clip(0), (-change).clip(0)
+    gains, losses = (
+        MeasureVariable(up.count, 2, scale="free", name=n) for n in ("gains", "losses")
+    )
+    scores = gains.scores(up.X) - losses.scores(down.X) + Unknown("level")
+    amounts = up.amounts() - 2 * down.amounts()
+    squared = EmpiricalRisk("squared", scores, amounts)
+    yield "squared", Problem(objective=squared)
+    yield "absolute", Problem(objective=EmpiricalRisk("absolute", scores, amounts))
+    logistic = EmpiricalRisk("logistic", scores, amounts > np.median(amounts))
+    yield "logistic", Problem(objective=logistic + _ridge(up, gains) + _ridge(up, losses))
+    alike = squared + 1e-3 * MobiusPenalty(2, of=gains - losses)
+    stated = [losses.scale >= 2.5 * gains.scale, Shapley(0, of=gains) >= 0.3]
+    yield "coupled", Problem(objective=alike, constraints=stated)
+
+
 _FAMILIES: dict[str, Callable[[Draw, Size], Named]] = {
     "loss": _losses,
     "order": _orders,
@@ -233,6 +289,9 @@ _FAMILIES: dict[str, Callable[[Draw, Size], Named]] = {
     "statements": _statements,
     "projection": _projections,
     "data": _awkward_data,
+    "choices": _choices,
+    "members": _members,
+    "gains_and_losses": _gains_and_losses,
 }
 
 
@@ -248,9 +307,9 @@ def _logistic(data: Draws) -> Term:
     return EmpiricalRisk("logistic", data.X, data.labels())
 
 
-def _ridge(data: Draws) -> Term:
+def _ridge(data: Draws, of: MeasureVariable | None = None) -> Term:
     """Return the estimators' default penalty."""
-    return 0.01 / len(data.X) * MobiusPenalty(norm=2)
+    return 0.01 / len(data.X) * MobiusPenalty(norm=2, of=of)
 
 
 def _minimum(count: int, of: int | None = None) -> FuzzyMeasure:
