@@ -19,7 +19,7 @@ from fuzzymeasure._model.blocks import Blocks, Extra, Reference
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.units import Units
 from fuzzymeasure._pickling import Picklable, restore
-from fuzzymeasure._problem.binding import objective_parts
+from fuzzymeasure._problem.binding import blaming, objective_parts
 from fuzzymeasure._problem.layout import laid_out
 from fuzzymeasure._problem.values import Values, copies_of
 from fuzzymeasure._terms.scores import Scores
@@ -205,8 +205,9 @@ class Solution(Picklable):
         """Tell whether it speaks of a normalised measure whose scale is 0."""
         blocks, references = self._point.blocks, atom._references()
         each = (Reference(blocks.variable(variable), member) for variable, member in references)
-        undefined = (not blocks.unit(reference).all() for reference in each)
-        return atom._needs_fixed_scale and (self._scale == 0 or any(undefined))
+        with blaming(f"In {atom!r}"):
+            undefined = any(not blocks.unit(reference).all() for reference in each)
+        return atom._needs_fixed_scale and (self._scale == 0 or undefined)
 
     def _point_in(self, blocks: Blocks, measure: FloatArray | None = None) -> Point:
         """Return it in a model of its variables, given its measures there if those are at hand."""
