@@ -379,9 +379,13 @@ class Description:
             suitable = self._blocks(sizes_in_callbacks(callbacks, summands), call=call)
             if np.any(suitable.units.unknown != units.unknown):
                 return self._built(call=call, blocks=suitable)
-        # While the scale is free, the penalties are 0 at the start, and may well stay small.
+        # Penalties that are 0 at the start may well stay small: a pull, or any at a free scale.
+        uniform = blocks.join(blocks.space.uniform())
         lasting = [
-            s for s in summands if not (self._free_scale and isinstance(s.part, Regulariser))
+            each
+            for each in summands
+            if not isinstance(part := each.part, Regulariser)
+            or not (self._free_scale or np.allclose(part.scores(uniform), 0))
         ]
         unit = unit_of(size_of(lasting) or size_of(summands))
         ends = [(end - units.centre) * units.scale / units.offset for end in bounds or ()]

@@ -7,10 +7,10 @@ import numpy as np
 from fuzzymeasure._check.bounds import bounds_under
 from fuzzymeasure._coordinates.designs import Directions
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.multipliers import Multipliers, Subgradient
 from fuzzymeasure._model.parts import Smooth, Tangent, of_kind
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.regularisers import Regulariser
+from fuzzymeasure._model.regularisers import Regulariser, Squares
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -72,8 +72,22 @@ class Expansion:
         # Subsets that no row touches have no curvature of their own.
         return np.maximum(bound, np.median(bound[bound > 0]) / 100) if bound.any() else bound + 1.0
 
-    def iterate(self, multipliers: Multipliers) -> Iterate:
-        """Return the point, with the gap that the check will find, up to rounding."""
+    def squares_after(self, step: FloatArray) -> dict[object, Subgradient]:
+        """Return the slopes of the penalties on differences after a step, before it is rounded.
+
+        Under a strong pull, the last bit of a member moves those slopes by more than the gap allows.
+        """
+        return {
+            part: Subgradient(2 * (scores + part.map.apply(step)))
+            for _, part, scores in self.smooth
+            if type(part) is Squares
+        }
+
+    def iterate(self, multipliers: Multipliers, *, everywhere: bool = False) -> Iterate:
+        """Return the point, with the gap that the check will find, up to rounding.
+
+        With `everywhere`, a gap that holds only nearby counts as none.
+        """
         model, point = self.model, self.point
         tangent, each = Tangent(0.0, model.blocks.join()), (self._values, self._gradients)
         for (_, part, _), value, gradient in zip(self.smooth, *each, strict=True):
@@ -83,7 +97,8 @@ class Expansion:
             own = penalty.tangent(point, multipliers.subgradients.get(penalty))
             tangent = tangent.plus(weight, own)
         bounds = bounds_under(model, point, self.objective, tangent, multipliers)
-        return Iterate(point, multipliers, self.objective, self.objective - bounds.widest_known)
+        bound = bounds.anywhere if everywhere else bounds.widest_known
+        return Iterate(point, multipliers, self.objective, self.objective - bound)
 
     @cached_property
     def _values(self) -> list[float]:

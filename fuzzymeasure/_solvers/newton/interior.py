@@ -19,10 +19,10 @@ from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.tolerance import stopping_gap
 from fuzzymeasure._coordinates.space import Edges, Space
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.multipliers import Multipliers, Subgradient
 from fuzzymeasure._model.parts import Smooth, size_of
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.regularisers import Absolutes
+from fuzzymeasure._model.regularisers import Absolutes, Squares
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
 from fuzzymeasure._solvers.expansion import Expansion
@@ -40,6 +40,8 @@ _MET, _LAST_GAP = 1e-10, 1e-13
 """A smaller violation counts as none, and a smaller complementarity is rounding."""
 _HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.05, 8
 """It centres at these shares of the first gap and of the allowed one, so many times in all."""
+_FOR_ALL_SCALES = 4
+"""Among several measures, so many centrings are spent on a gap that holds at any scales."""
 _EQUALITY_WEIGHT = 1e5
 """The penalty on an equality's residual, relative to the objective's curvature."""
 _MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
@@ -120,7 +122,9 @@ class _Path:
         room = np.mean(point.scales) * space.measure_count / space.count
         sizes = np.abs(self._coefficients(vector)) + room
         self._slacks = np.maximum(self._apply(self._state, sizes) - self._offsets, room / 2)
-        size = size_of(model.summands) or 1.0
+        # A strong pull among members says nothing of how far the objective is from its least.
+        size = size_of(s for s in model.summands if type(s.part) not in (Squares, Absolutes)) or 1.0
+        self._of_squares: dict[object, Subgradient] = {}
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
         self._of_equalities = np.zeros(self._right_sides.size)
@@ -137,7 +141,10 @@ class _Path:
             feasible = np.concatenate(misses).max(initial=0.0) <= _MET * max(
                 self._here.point.scale, 1.0
             )
-            yield self._here.iterate(self._multipliers())._replace(feasible=bool(feasible))
+            # On the central path every ray rises, which bounds all scales with no further solve.
+            everywhere = self._model.space.measure_count > 1 and self._centrings < _FOR_ALL_SCALES
+            iterate = self._here.iterate(self._multipliers(), everywhere=everywhere)
+            yield iterate._replace(feasible=bool(feasible))
             left = float(self._slacks @ self._duals)
             if left < _LAST_GAP or not self._step(tolerance):
                 return
@@ -159,7 +166,7 @@ class _Path:
         model, (on_gains, on_sides, above, below) = self._model, np.split(self._duals, self._ends)
         linear = np.empty(self._equal.size)
         linear[~self._equal], linear[self._equal] = on_sides, self._of_equalities
-        of_l1 = self._terms.subgradients(above - below)
+        of_l1 = self._terms.subgradients(above - below) | self._of_squares
         found = Multipliers(linear[: len(model.linear)], subgradients=of_l1)
         if model.space.has_projection:  # the check finds the best vertex without them
             return found
@@ -204,6 +211,7 @@ class _Path:
                 self._slacks, self._duals = slacks + share * d_slacks, duals + share * d_duals
                 self._of_equalities = self._of_equalities + share * d_equalities
                 self._was_whole |= share == 1
+                self._of_squares = here.squares_after(share * step)
                 return True
             share /= 2
         return False

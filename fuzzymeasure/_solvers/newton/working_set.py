@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.multipliers import Multipliers, Subgradient
 from fuzzymeasure._model.parts import Part, Smooth
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Absolutes
@@ -47,7 +47,7 @@ class _WorkingSet(DenseSubproblem):
         self._hessian: FloatArray | None = None
         self._working = WorkingGains(model.space)
         self._gains, self._gain_multipliers = np.empty((0, model.blocks.size)), np.empty(0)
-        self._terms = L1Terms(model)
+        self._terms, self._of_squares = L1Terms(model), dict[object, Subgradient]()
         self._mobius, self._l1 = self._terms.matrix(), self._terms.weights
         self._l1_multipliers = -self._l1 * np.sign(self._mobius @ start.vector)
 
@@ -55,7 +55,9 @@ class _WorkingSet(DenseSubproblem):
         linear = self.side_multipliers[: len(self.model.linear)]
         of_l1 = self._terms.subgradients(-self._l1_multipliers) if self._l1.size else {}
         return here.iterate(
-            Multipliers(linear, (self._working.edges, self._gain_multipliers), of_l1)
+            Multipliers(
+                linear, (self._working.edges, self._gain_multipliers), of_l1 | self._of_squares
+            )
         )
 
     def minimiser(self, here: Expansion, damping: float) -> Point:
@@ -84,4 +86,5 @@ class _WorkingSet(DenseSubproblem):
         self.side_multipliers, self._l1_multipliers, on_gains = np.split(program.multipliers, ends)
         self._gains, self._gain_multipliers = np.vstack(gains)[on_gains > 0], on_gains[on_gains > 0]
         self._working.keep(on_gains > 0)
+        self._of_squares = here.squares_after(program.step)
         return self.model.point(point.vector + program.step)
