@@ -7,6 +7,7 @@ from fuzzymeasure._analysis.benchmarking.families import benchmark_problems
 from fuzzymeasure._analysis.extreme_ranks import extreme_ranks
 from fuzzymeasure._analysis.preferences import PreferenceRelations, preference_relations
 from fuzzymeasure._analysis.regret import MinimaxRegret, minimax_regret
+from fuzzymeasure._analysis.resampling.intervals import BootstrapIntervals
 from fuzzymeasure._errors import (
     DegenerateScaleError,
     FuzzyMeasureError,
@@ -24,7 +25,7 @@ from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
 from fuzzymeasure._learning.fitting.predictions import Prediction
 from fuzzymeasure._learning.kernel import choquet_kernel
-from fuzzymeasure._learning.selection.bootstrap import BootstrapIntervals, bootstrap
+from fuzzymeasure._learning.selection.bootstrap import bootstrap
 from fuzzymeasure._learning.selection.cross_validated import ChoquetClassifierCV, ChoquetRegressorCV
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction

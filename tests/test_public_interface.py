@@ -76,6 +76,8 @@ def still_accepts(old, new):
         q if (q := [p[0], "POSITIONAL_OR_KEYWORD", p[2]]) in new and p[1] == "KEYWORD_ONLY" else p
         for p in old
     ]
+    # A required one may get a default.
+    old = [next((q for q in new if q[:2] == p[:2]), p) if p[2] is None else p for p in old]
     positional = [p for p in old if "POSITIONAL" in p[1]]
     added = [p for p in new if p not in old]
     optional = all(default is not None or kind.startswith("VAR_") for _, kind, default in added)
@@ -100,6 +102,7 @@ def test_everything_public_is_recorded():
     [
         (lambda a, b=1, *, c=2, d=3: None, True),
         (lambda a, b=1, e=0, *, c=2: None, True),
+        (lambda a=None, b=1, *, c=2: None, True),
         (lambda a, e=0, b=1, *, c=2: None, False),
         (lambda a, b=5, *, c=2: None, False),
         (lambda a, b=1: None, False),

@@ -1,4 +1,4 @@
-"""How much the Shapley values and interactions would vary with another sample."""
+"""`bootstrap`, and the refits of an estimator that it takes."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from fuzzymeasure._analysis.resampling.draws import times_drawn
+from fuzzymeasure._analysis.resampling.intervals import (
+    BootstrapIntervals,
+    index_intervals,
+    indices_of,
+)
+from fuzzymeasure._analysis.resampling.problems import bootstrap_problem
 from fuzzymeasure._errors import DegenerateScaleError, InputError
 from fuzzymeasure._inputs.arguments import finite_number, flag, whole_number
 from fuzzymeasure._inputs.tables import as_given
@@ -17,55 +24,16 @@ from fuzzymeasure._learning.scaling.curves import SIGNS
 from fuzzymeasure._learning.selection.folds import read_sklearn_seed
 from fuzzymeasure._learning.selection.pipelines import Chain
 from fuzzymeasure._parallel import run_all
-from fuzzymeasure._pickling import Picklable
+from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BootstrapIntervals(Picklable):
-    """Percentile intervals from `bootstrap`, as frames with `estimate`, `low` and `high`.
-
-    Attributes:
-        confidence: The share of the resamples that each interval covers.
-        n_resamples: The number of resamples behind the intervals.
-    """
-
-    _shapley: pd.DataFrame
-    _interactions: pd.DataFrame
-    confidence: float
-    n_resamples: int
-    _directions: pd.DataFrame | None = None
-
-    @property
-    def shapley(self) -> pd.DataFrame:
-        """The interval of each criterion's Shapley value."""
-        return self._shapley.copy()
-
-    @property
-    def interactions(self) -> pd.DataFrame:
-        """The interval of each pair's interaction index."""
-        return self._interactions.copy()
-
-    @property
-    def directions(self) -> pd.DataFrame | None:
-        """How often each criterion had each direction, or None without `refit_directions`."""
-        return None if self._directions is None else self._directions.copy()
-
-    def __repr__(self) -> str:
-        shares = self._directions
-        return (
-            f"{100 * self.confidence:g}% intervals from {self.n_resamples} resamples\n\n"
-            f"Shapley values\n{self._shapley.round(3)}\n\n"
-            f"Interactions\n{self._interactions.round(3)}"
-            + ("" if shares is None else f"\n\nDirections\n{shares.round(2)}")
-        )
 
 
 def bootstrap(
     estimator: Any,
-    X: Data,
-    y: Data,
+    X: Data = None,
+    y: Data = None,
     *,
+    quantities: Any = None,
     sample_weight: Data = None,
     groups: Data = None,
     refit_directions: bool = False,
@@ -75,34 +43,56 @@ def bootstrap(
     random_state: Any = 0,
     verbose: bool = False,
 ) -> BootstrapIntervals:
-    """Return intervals for the Shapley values and the pair interactions of an estimator.
+    """Return intervals for the Shapley values, the pair interactions, and a problem's quantities.
 
-    A copy of the estimator is fitted to all rows, for the estimates. Utilities and measure are then
-    refitted on rows drawn with replacement, within each class if there are classes. k, the sets
-    that interact, and whatever cross-validation chose stay those of the first fit.
+    `bootstrap(problem, quantities)` draws the rows or situations of a `Problem`'s risks with
+    replacement, and solves it again.
+
+    In `bootstrap(estimator, X, y)`, a copy of the estimator is fitted to all rows, for the
+    estimates. Utilities and measure are then refitted on rows drawn with replacement, within each
+    class if there are classes. k, the sets that interact, and whatever cross-validation chose stay
+    those of the first fit.
 
     Args:
-        estimator: One of this package's classifiers or regressors, or a `Pipeline` that ends in
-            one, whose other steps are refitted too. It is not changed.
-        X: The rows, as for `fit`.
+        estimator: A `Problem`; or one of this package's classifiers or regressors, or a `Pipeline`
+            that ends in one, whose other steps are refitted too. It is not changed.
+        X: The rows, as for `fit`. After a problem, `quantities` may stand here.
         y: The targets, as for `fit`.
+        quantities: For a problem: a term, scores or a `LinearVariable`, or a list of such, or a
+            mapping from labels to them.
         sample_weight: One weight per row, which the row keeps each time it is drawn.
-        groups: One label per row. Whole groups are then drawn, whatever their classes.
+        groups: One label per row. Whole groups are then drawn, whatever their classes. For a
+            problem it may also map each risk to its labels; equal labels are drawn together.
         refit_directions: Whether each resample finds the directions that were not stated. That
             adds their uncertainty, but reversing a criterion changes what its interactions mean.
         n_resamples: The number of refits.
-        confidence: The share of the refits that an interval holds.
+        confidence: How often an interval is meant to hold the true value.
         n_jobs: The number of joblib workers. It does not change the result.
         random_state: The seed of the draws.
         verbose: Whether to show a progress bar.
     """
-    Chain.of(estimator, "estimator")  # before `clone` refuses it in other words
     n_resamples = whole_number("n_resamples", n_resamples, at_least=2)
     if not 0 < finite_number("confidence", confidence) < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
     progress = "Resampling" if flag("verbose", verbose) else None
     rng = read_sklearn_seed(random_state)
     keeps_directions = not flag("refit_directions", refit_directions)
+
+    if isinstance(estimator, Problem):
+        if y is not None or sample_weight is not None or refit_directions:
+            raise InputError(
+                "A Problem holds its own data, so y, sample_weight and refit_directions do not "
+                "apply. Call bootstrap(problem, quantities), with several quantities in a list."
+            )
+        if X is not None and quantities is not None:
+            raise InputError("quantities is given twice, by position and by name. Leave one out.")
+        wanted, seeds = quantities if X is None else X, rng.integers(2**63, size=n_resamples)
+        return bootstrap_problem(
+            estimator, wanted, groups, seeds, float(confidence), n_jobs, progress
+        )
+    Chain.of(estimator, "estimator")  # before `clone` refuses it in other words
+    if X is None or quantities is not None:
+        raise InputError("An estimator takes X and y, and only a Problem takes quantities.")
 
     steps = Chain.of(clone(estimator), "estimator")
     data = given = Dataset(X, y, sample_weight, groups)
@@ -126,8 +116,8 @@ def bootstrap(
             "directions."
         )
     indices, directions = map(np.array, zip(*draws, strict=True))
-    estimates = fit.indices()[np.triu_indices(len(names))]
-    tables = _intervals(names, estimates, indices, n_resamples, float(confidence))
+    indices = np.pad(indices, ((0, n_resamples - len(draws)), (0, 0)), constant_values=np.nan)
+    tables = index_intervals(names, indices_of(fit.measure), indices, float(confidence))
     shares = {word: (directions == word).mean(axis=0) for word in SIGNS}
     found = None if keeps_directions else pd.DataFrame(shares, index=pd.Index(names))
     return BootstrapIntervals(*tables, float(confidence), n_resamples, found)
@@ -167,9 +157,7 @@ class _Resampler:
         units = np.arange(count) if self.groups is None else self.groups
         by_class = self.groups is None and self.settings.response.loss.labels
         strata = self.sample.targets if by_class else np.zeros(count)
-        members = [np.unique(units[kept & (strata == each)]) for each in np.unique(strata[kept])]
-        drawn = np.concatenate([rng.choice(each, len(each)) for each in members])
-        return np.bincount(drawn, minlength=count)[units] * kept
+        return times_drawn(rng, np.bincount(units, kept, count) > 0, strata)[units] * kept
 
     def _resample(self, counts: IntArray) -> tuple[Sample, Settings, tuple[Name, ...]]:
         if self.raw is None:
@@ -185,26 +173,3 @@ class _Resampler:
         settings = replace(self.settings, constraints=steps.last._arguments(sample)["constraints"])
         names = steps.names(sample.columns.names)
         return sample.weighted(sample.weights * counts[rows]), settings, names
-
-
-def _intervals(
-    criteria: tuple[Name, ...],
-    estimates: FloatArray,
-    draws: FloatArray,
-    n_resamples: int,
-    confidence: float,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the intervals of single criteria and of pairs, from upper triangles of `indices`.
-
-    A resample that identifies no measure has no draw, and counts as the worst for either end.
-    """
-    first, second = (pd.Index(criteria)[side] for side in np.triu_indices(len(criteria)))
-    least = np.where(single := first == second, 0.0, -1.0)
-    ends = np.minimum(least, draws.min(axis=0)), np.maximum(1.0, draws.max(axis=0))
-    low, high = (
-        np.quantile([*draws, *[end] * (n_resamples - len(draws))], (1 + side * confidence) / 2, 0)
-        for side, end in zip((-1, 1), ends, strict=True)
-    )
-    table = pd.DataFrame({"estimate": estimates, "low": low, "high": high})
-    pairs = pd.MultiIndex.from_arrays([first[~single], second[~single]])
-    return table[single].set_axis(first[single]), table[~single].set_axis(pairs)

@@ -1,0 +1,124 @@
+"""Percentile intervals, in which a resample without a value counts as the worst for either end."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtrit
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._pickling import Picklable
+from fuzzymeasure._types import FloatArray, Name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BootstrapIntervals(Picklable):
+    """Percentile intervals from `bootstrap`, as frames with `estimate`, `low` and `high`.
+
+    Attributes:
+        confidence: How often an interval is meant to hold the true value.
+        n_resamples: The number of resamples behind the intervals.
+    """
+
+    _shapley: pd.DataFrame | None
+    _interactions: pd.DataFrame | None
+    confidence: float
+    n_resamples: int
+    _directions: pd.DataFrame | None = None
+    _quantities: pd.DataFrame | None = None
+
+    @property
+    def shapley(self) -> pd.DataFrame:
+        """The interval of each criterion's Shapley value; with members, that of their mean."""
+        return _of_one_measure(self._shapley)
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        """The interval of each pair's interaction index; with members, that of their mean."""
+        return _of_one_measure(self._interactions)
+
+    @property
+    def directions(self) -> pd.DataFrame | None:
+        """How often each criterion had each direction, or None without `refit_directions`."""
+        return None if self._directions is None else self._directions.copy()
+
+    @property
+    def quantities(self) -> pd.DataFrame | None:
+        """The interval of each quantity, by its key or its repr, or None if none was asked for."""
+        return None if self._quantities is None else self._quantities.copy()
+
+    def __repr__(self) -> str:
+        tables = (
+            ("Quantities", self._quantities, 3),
+            ("Shapley values", self._shapley, 3),
+            ("Interactions", self._interactions, 3),
+            ("Directions", self._directions, 2),
+        )
+        return f"{100 * self.confidence:g}% intervals from {self.n_resamples} resamples" + "".join(
+            f"\n\n{title}\n{table.round(digits)}"
+            for title, table, digits in tables
+            if table is not None
+        )
+
+
+def _of_one_measure(table: pd.DataFrame | None) -> pd.DataFrame:
+    if table is None:
+        raise InputError(
+            "The problem has no single measure. Give bootstrap quantities such as "
+            "Shapley(name, of=variable), and read them from .quantities."
+        )
+    return table.copy()
+
+
+def expanded(confidence: float, units: float, resamples: int) -> float:
+    """Return the share of the resamples that an interval must hold to have this confidence.
+
+    Percentiles act like a normal quantile on a variance that is divided by n, where Student's and
+    n − 1 are due. And B draws part the line into B + 1 equally likely pieces, not B − 1.
+    """
+    reach = stdtrit(units - 1, (1 + confidence) / 2) * np.sqrt(units / (units - 1))
+    return min(1.0, float(2 * ndtr(reach) - 1) * (resamples + 1) / (resamples - 1))
+
+
+def percentiles(
+    estimates: FloatArray,
+    draws: FloatArray,
+    confidence: float,
+    least: Any = -np.inf,
+    most: Any = np.inf,
+) -> pd.DataFrame:
+    """Return an interval for each column of the draws, where NaN stands for `least` or `most`."""
+    table = pd.DataFrame({"estimate": estimates})
+    for name, side, bound, outer in (("low", -1, least, np.fmin), ("high", 1, most, np.fmax)):
+        worst = outer(bound, outer.reduce(draws))
+        with np.errstate(invalid="ignore"):  # to interpolate toward an infinite end gives NaN
+            end = np.quantile(
+                np.where(np.isnan(draws), worst, draws), (1 + side * confidence) / 2, 0
+            )
+        table[name] = np.where(np.isfinite(end), end, worst)
+    return table
+
+
+def indices_of(measure: SetFunction) -> FloatArray:
+    """Return the upper triangle of the pairs' interactions, with the Shapley values between."""
+    matrix = measure.interaction_matrix().to_numpy() + np.diag(measure.shapley_values())
+    return matrix[np.triu_indices(len(matrix))]
+
+
+def index_intervals(
+    criteria: tuple[Name, ...],
+    estimates: FloatArray,
+    draws: FloatArray,
+    confidence: float,
+    *,
+    monotone: bool = True,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the intervals of single criteria and of pairs, from triangles like `indices_of`."""
+    first, second = (pd.Index(criteria)[side] for side in np.triu_indices(len(criteria)))
+    single = first == second
+    bounds = (np.where(single, 0.0, -1.0), 1.0) if monotone else ()
+    table = percentiles(estimates, draws, confidence, *bounds)
+    pairs = pd.MultiIndex.from_arrays([first[~single], second[~single]])
+    return table[single].set_axis(first[single]), table[~single].set_axis(pairs)
