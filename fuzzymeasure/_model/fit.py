@@ -188,7 +188,10 @@ class LocalFit(DataFit):
         lines = self.losses.lines(self.scores(point.vector), subgradient)
         # Rounding in the scores moves the values, and that in the slopes tilts the lines.
         errors = lines.value_errors + 2 * EPSILON * self._largest_score(point) * abs(lines.slopes)
-        errors = errors + (1 + point.scale) * (self.span[1] - self.span[0]) * lines.slope_errors
+        moved = (1 + point.scale) * (self.span[1] - self.span[0])
+        if self.blocks.offsets.stop < self.blocks.size:  # offsets stay within that span
+            moved += self._largest_other(1 + np.abs(point.vector))
+        errors = errors + moved * lines.slope_errors
         value, rounding = float(self.weights @ lines.values), float(self.weights @ errors)
         return Tangent(value, self.transposed(lines.slopes), rounding)
 
@@ -278,8 +281,12 @@ class LocalFit(DataFit):
         units = self.blocks.units
         centre = np.max(units.centre * np.abs(units.scale))
         integral = point.scale * (max(map(abs, self.span)) + abs(centre))
-        others = self.sizes * np.abs(point.vector[self.blocks.others][: self.sizes.size])
-        return float(integral + others.max(initial=0.0) + np.abs(self.shift).max())
+        return float(integral + self._largest_other(point.vector) + np.abs(self.shift).max())
+
+    def _largest_other(self, vector: FloatArray) -> float:
+        """Return the most that a variable which is no measure adds to a score."""
+        others = self.sizes * np.abs(vector[self.blocks.others][: self.sizes.size])
+        return float(others.max(initial=0.0))
 
     def _factored_squares(self, variables: Variables) -> Expression:
         """Write the squares through a factor of the Gram matrix, whose size ignores the rows."""

@@ -89,9 +89,9 @@ class SituationLosses(RowLosses):
         return self._on_firsts(np.concatenate([f(s) for f, s, _ in self._by_size(scores)]))
 
     def slopes(self, scores: FloatArray) -> FloatArray:
-        return np.concatenate(
-            [self._derivative(1, *each).ravel() for each in self._by_size(scores)]
-        )
+        each = [self._derivative(1, *own).ravel() for own in self._by_size(scores)]
+        # Their errors must not look like a gain from raising all the scores.
+        return self.balanced(np.concatenate(each)) if self.ignores_level else np.concatenate(each)
 
     def curvatures(self, scores: FloatArray) -> FloatArray:
         """Return a diagonal that lies above the Hessian."""
@@ -171,6 +171,8 @@ class SituationLosses(RowLosses):
         own = np.einsum("sii->si", along).copy()
         hessians = (along - own[:, np.newaxis] - own[:, :, np.newaxis]) / 2
         np.einsum("sii->si", hessians)[:] = own
+        for axis in (1, 2) if self.ignores_level else ():  # as for the slopes
+            hessians -= hessians.mean(axis, keepdims=True)
         return np.nan_to_num(hessians, posinf=0.0, neginf=0.0) / _CURVATURE_STEP**2
 
     def _tangents(self, f: Values, scores: FloatArray) -> tuple[FloatArray, ...]:

@@ -37,7 +37,7 @@ def postsolve(answer: Answer, run: Run) -> Answer:
         with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
             checked = _over_all_scales(reward, answer, run)
     checked = _with_exact_zeros(checked)
-    share = 0.0 if answer.short_step else separated_share(checked)
+    share = separated_share(checked, short_step=answer.short_step)
     return replace(answer, checked=checked, separated_share=share)
 
 

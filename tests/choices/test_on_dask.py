@@ -38,7 +38,8 @@ def test_counts_in_one_block_make_all_of_them_counts(loss, factor, level):
     counts = 1 * (RANKS <= 2) + 2 * (np.arange(len(X)) == 0)
     rows, weights = factor * X + level, WEIGHTS[SITUATION]
     remote = fm.ChoiceRisk(chunked(rows), counts, chunked(SITUATION), weights, loss=loss)
-    assert_same(remote, fm.ChoiceRisk(rows, counts, SITUATION, weights), k_additive=2)
+    local = fm.ChoiceRisk(rows, counts, SITUATION, weights)
+    assert_same(remote, local, factor**2 * RIDGE, k_additive=2)
 
 
 def from_ranks(table):

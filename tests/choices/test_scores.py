@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fuzzymeasure as fm
-from tests.choices.plain import OwnSoftmax, choices, rows_of, softmax_in_cvxpy, solved
+from tests.choices.plain import OwnSoftmax, choices, ranks_of, rows_of, softmax_in_cvxpy, solved
 
 X, CHOSEN, SITUATION = choices(count=80)
 BRANDS = np.eye(3)[np.random.default_rng(0).integers(0, 3, len(X))]
@@ -34,6 +34,32 @@ def test_members_that_nothing_couples_are_separate_fits():
     ]
     together = fitted(tastes.scores(X, member=person))
     assert together.objective == pytest.approx(np.mean(apart), rel=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["softmax", OwnSoftmax()])
+@pytest.mark.parametrize(("scale", "ridge"), [("free", 0), ("free", 1e-3), (3.0, 0)])
+def test_a_brand_that_is_never_chosen_has_no_best_coefficient(loss, scale, ridge):
+    tastes, brand = fm.MeasureVariable(4, 2, scale=scale), fm.LinearVariable(1)
+
+    def solved_with(rows, pull=0):
+        scores = tastes.scores(X) + brand.scores(rows[:, np.newaxis])
+        penalty = ridge * fm.MobiusPenalty(2, of=tastes) + pull * fm.MobiusPenalty(2, of=brand)
+        stated = [fm.Shapley(0, of=tastes) <= 0.3]
+        objective = fm.ChoiceRisk(scores, CHOSEN, SITUATION, loss=loss) + penalty
+        return solved(objective, k_additive=None, constraints=stated)[brand].item()
+
+    never = ~CHOSEN & (SITUATION < 15)
+    with pytest.warns(fm.FuzzyMeasureWarning, match="quasi-complete"):
+        solved_with(never)
+    assert -20 < solved_with(never, pull=1e-6) < -5
+    assert -5 < solved_with(never | (SITUATION == 20) | (CHOSEN & (SITUATION > 77))) < 0
+
+
+def test_a_member_who_makes_no_error_has_no_best_scale():
+    tastes, person = fm.MeasureVariable(4, 1, scale="free", members=[0, 1]), 1 * (SITUATION < 20)
+    chosen = np.where(person, ranks_of(X[:, 0], SITUATION) == 1, CHOSEN)
+    with pytest.warns(fm.FuzzyMeasureWarning, match="quasi-complete"):
+        fitted(tastes.scores(X, member=person), chosen)
 
 
 def test_a_threshold_of_another_risk_does_not_act_on_the_choices():
