@@ -75,7 +75,7 @@ class Expansion:
     def squares_after(self, step: FloatArray) -> dict[object, Subgradient]:
         """Return the slopes of the penalties on differences after a step, before it is rounded.
 
-        Under a strong pull, the last bit of a member moves those slopes by more than the gap allows.
+        Under a strong pull, the last bit of a member moves those by more than the gap allows.
         """
         return {
             part: Subgradient(2 * (scores + part.map.apply(step)))

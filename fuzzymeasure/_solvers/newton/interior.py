@@ -42,6 +42,8 @@ _HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.05, 8
 """It centres at these shares of the first gap and of the allowed one, so many times in all."""
 _FOR_ALL_SCALES = 4
 """Among several measures, so many centrings are spent on a gap that holds at any scales."""
+_MOST_CURVATURE = 10.0
+"""Among several measures, curvature past this multiple of the objective's size is a pull's."""
 _EQUALITY_WEIGHT = 1e5
 """The penalty on an equality's residual, relative to the objective's curvature."""
 _MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
@@ -124,6 +126,7 @@ class _Path:
         self._slacks = np.maximum(self._apply(self._state, sizes) - self._offsets, room / 2)
         # A strong pull among members says nothing of how far the objective is from its least.
         size = size_of(s for s in model.summands if type(s.part) not in (Squares, Absolutes)) or 1.0
+        self._most_curvature = np.inf if space.measure_count == 1 else _MOST_CURVATURE * size
         self._of_squares: dict[object, Subgradient] = {}
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
@@ -184,7 +187,8 @@ class _Path:
 
     def _step(self, tolerance: float) -> bool:
         slacks, duals, here = self._slacks, self._duals, self._here
-        ratios, rho = duals / slacks, _EQUALITY_WEIGHT * (self._system.load(here) or 1.0)
+        ratios, curvature = duals / self._softened, self._system.load(here) or 1.0
+        rho = _EQUALITY_WEIGHT * min(curvature, self._most_curvature)
         if self._model.space.has_projection:  # elsewhere this would drown the Hessian
             rho = max(rho, ratios.max())
         if (factor := self._factor(ratios, rho)) is None:
@@ -225,11 +229,12 @@ class _Path:
 
     def _direction(self, factor: Solve, rho: float, products: FloatArray) -> tuple[FloatArray, ...]:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
-        vector, ratios = self._here.point.vector, self._duals / self._slacks
+        vector, ratios = self._here.point.vector, self._duals / self._softened
         sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
         missing = self._slacks + self._offsets - self._apply(self._state, sizes)
         unmet = self._right_sides - self._equations @ vector
-        duals = products / self._slacks + ratios * missing  # the duals after a step of 0
+        # The duals after a step of 0.
+        duals = products / self._softened + ratios * (missing + self._softened - self._slacks)
         of_gains, of_sides, above, below = np.split(duals, self._ends)
         _, _, ratio_above, ratio_below = np.split(ratios, self._ends)
         difference, both = ratio_above - ratio_below, ratio_above + ratio_below
@@ -242,7 +247,19 @@ class _Path:
 
         moves = self._apply(step, (excess + difference * self._coefficients(step)) / both)
         d_equalities = rho * (unmet - self._equations @ step[: vector.size])
-        return step, moves - missing, duals - ratios * moves - self._duals, d_equalities
+        d_duals = duals - ratios * moves - self._duals
+        d_slacks = moves - missing + (self._softened - self._slacks) / self._duals * d_duals
+        return step, d_slacks, d_duals, d_equalities
+
+    @property
+    def _softened(self) -> FloatArray:
+        """The slacks under dual regularisation, which limits the curvature of the L1 terms.
+
+        Members that such a term fuses would otherwise drown the curvature of their mean.
+        """
+        slacks, l1 = self._slacks.copy(), slice(self._ends[1], None)
+        slacks[l1] += self._duals[l1] / (_EQUALITY_WEIGHT * self._most_curvature)
+        return slacks
 
     def _coefficients(self, state: FloatArray) -> FloatArray:
         return self._terms.scores(state[: self._model.blocks.size])
