@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._check.offsets import offset_range
-from fuzzymeasure._check.open_variables import least_over_open, open_entries
+from fuzzymeasure._check.open_variables import has_open, least_over_open
 from fuzzymeasure._check.tolerance import stopping_gap
 from fuzzymeasure._check.unknowns import least_over_unknowns, uncancelled, without_action_on
 from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES
@@ -97,8 +97,8 @@ def bounds_under(
         return LowerBounds()
     # A variable is open if nothing bounds it, so that it is covered only near the point.
     is_open = reads_others = bool(model.callbacks and model.callbacks.reads_others)
-    everywhere = -math.inf if slopes.any() else height
-    if open_entries(model).any() or model.reach.any():
+    everywhere = -math.inf if model.monotone or slopes.any() else height
+    if has_open(model):
         height, is_open = height + least_over_open(model, point, objective, slopes, errors), True
     if blocks.extras:
         least, unbounded = least_over_unknowns(model, point, slopes, errors)
@@ -110,7 +110,7 @@ def bounds_under(
     space, gains = model.space, _of_monotonicity(model, multipliers)
     errors = errors[blocks.measure] + (0 if gains is None else _SUM_ERROR * abs(gains))
     rates = space.least_over_measures(slopes[blocks.measure], gains)
-    rates = (rates - space.sums(errors * space.largest)) * ~model.nonmonotone
+    rates -= space.sums(errors * space.largest)
     along, offsets = slopes[blocks.offsets], offset_range(model)
     is_known = reads_others or offsets.error < math.inf
     # A callback may want the offsets anywhere, so only those nearby are covered.
@@ -120,26 +120,37 @@ def bounds_under(
         rates += np.minimum(along * offsets.low, along * offsets.high).sum()
         height += along @ offsets.constant - offsets.error * np.abs(along).sum()
 
-    anywhere = nearby = height = height + rates @ ~model.free
-    if model.free_total:  # then γ is not 1, but anything up to `far`, or anything at all
-        scales = np.maximum(space.sums(space.total * point.measure) * model.free, 0.0)[model.free]
-        beyond, rates = (
-            max((fit.farthest_scale for fit in model.fits), default=1.0),
-            rates[model.free],
-        )
-        nearby = height + (2 * scales + beyond) @ np.minimum(rates, 0.0)
-        parabolas = tangent.strong_convexity  # which only a model's one measure has
-        anywhere = height + _least_over_scales(model, objective, rates.min(), parabolas)
-        if model.callbacks:
-            # Their tangent holds only so far. If the objective has risen by then, it stays up.
-            far = 2 * scales.sum() + beyond
-            rise = far * rates.min() + sum(a * (far - c) ** 2 for a, c in parabolas)
-            within = height + far * min(rates.min(), 0.0)
-            anywhere = max(anywhere, within) if height + rise >= objective else -math.inf
+    if model.free_total:
+        anywhere, nearby = _over_scales(model, point, objective, tangent, height, rates)
+    else:
+        anywhere = nearby = height + (rates.sum() if space.measure_count > 1 else rates)
     is_stationary = objective - anywhere <= stopping_gap(model, objective, _STATIONARY)
-    if not is_known or model.nonmonotone.any() or (is_open and not is_stationary):
+    if not is_known or (is_open and (model.nonmonotone.any() or not is_stationary)):
         anywhere = -math.inf
     return LowerBounds(*(float(b) if b < math.inf else -math.inf for b in (anywhere, nearby)))
+
+
+def _over_scales(
+    model: Model, point: Point, objective: float, tangent: Tangent, height: float, rates: Any
+) -> LowerBounds:
+    """Return the bounds on height + Σ γ·rate where some γ are free: for any, and those nearby."""
+    space, scales = model.space, model.space.sums(model.space.total * point.measure)
+    beyond = max((fit.farthest_scale for fit in model.fits), default=1.0)
+    if space.measure_count > 1:
+        height += rates @ ~model.free
+        rates, scales = rates[model.free], np.maximum(scales[model.free], 0.0)
+        rate, scale, falls = rates.min(), scales.sum(), (2 * scales + beyond) @ rates.clip(max=0)
+    else:
+        rate, scale = rates, max(scales, 0.0)
+        falls = (2 * scale + beyond) * min(rate, 0.0)
+    parabolas = tangent.strong_convexity  # which only a model's one measure has
+    anywhere = height + _least_over_scales(model, objective, rate, parabolas)
+    if model.callbacks:
+        # Their tangent holds only so far. If the objective has risen by then, it stays up.
+        far = 2 * scale + beyond
+        has_risen = height + far * rate + sum(a * (far - c) ** 2 for a, c in parabolas) >= objective
+        anywhere = max(anywhere, height + far * min(rate, 0.0)) if has_risen else -math.inf
+    return LowerBounds(anywhere, height + falls)
 
 
 def _less_linear(

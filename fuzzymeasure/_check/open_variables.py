@@ -18,6 +18,14 @@ _MOST_SVD_WORK = 2e8
 """Rows × variables², past which the decomposition would take longer than the solve."""
 
 
+def has_open(model: Model) -> bool:
+    """Tell whether there are any, or unknowns in scores, which may stand in for one another."""
+    blocks = model.blocks
+    if blocks.space.measure_count == 1 and blocks.offsets.stop == blocks.size:
+        return not model.monotone
+    return bool(open_entries(model).any() or model.reach.any())
+
+
 @cached_per_model
 def open_entries(model: Model) -> BoolArray:
     """Tell which entries are of such variables. Offsets have a range only beside a polytope."""

@@ -152,7 +152,7 @@ def _with_all_measures(model: Model, raw: Point, feasible: Point) -> Point:
 
 def _separates(model: Model, point: Point) -> bool:
     """Tell whether a larger scale helps some fit, and harms neither another nor anything else."""
-    if not (model.free_scale and model.free.all() and point.scale):
+    if not (model.free_scale and point.scale and model.free.all()):
         return False
     # Under a free scale, a linear part does not speak of the measure.
     parts = [part for part in model.parts if not isinstance(part, Linear | Spacing)]

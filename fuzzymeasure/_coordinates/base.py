@@ -1,7 +1,7 @@
 """What every choice of unknowns for one measure offers."""
 
 from abc import abstractmethod
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -32,11 +32,6 @@ class Coordinates(Space):
         """`sizes` are those of the `subsets`, of which the last is the largest."""
         self.criteria, self.count = criteria, len(criteria)
         self.sizes, self.size, self.order = sizes, len(sizes), int(sizes[-1])
-
-    @cached_property
-    def total(self) -> FloatArray:  # type: ignore[override]
-        """The value of the full set."""
-        return self.value(tuple(range(self.count)))
 
     def all_edges(self) -> Edges:
         """Return each criterion's edges from every subset of its partners, in binary order."""
@@ -120,6 +115,11 @@ class Coordinates(Space):
     def _edges_at_once(self) -> int:
         """How many violated edges are reported for one criterion."""
         return max(4, self.size // self.count)
+
+
+def by_column(function: Callable[[FloatArray], FloatArray], vectors: FloatArray) -> FloatArray:
+    """Apply a function to one vector, or to each column of a matrix."""
+    return function(vectors) if vectors.ndim == 1 else np.apply_along_axis(function, 0, vectors)
 
 
 def powers_of_two(exponents: IntArray) -> FloatArray:

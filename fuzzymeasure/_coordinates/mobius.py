@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from fuzzymeasure._chunks import chunks
-from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, powers_of_two
+from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, by_column, powers_of_two
 from fuzzymeasure._coordinates.designs import Design, Identity
 from fuzzymeasure._coordinates.gain_tables import GainTables
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
@@ -35,6 +35,7 @@ class MobiusCoordinates(Coordinates):
         self.subsets = subsets
         self.members, sizes, self._incidence = _layout(len(criteria), subsets)
         super().__init__(criteria, sizes)
+        self.total = np.ones(self.size)
         self.largest = np.exp2(sizes - 1, dtype=np.float64)
         self.partner_counts = np.bincount(self.members[sizes == 2, :2].flat, minlength=self.count)
         self.entries_worth_listing = max(self.entries_worth_listing, _SPARSE_ROWS * self.size)
@@ -155,7 +156,7 @@ class MobiusCoordinates(Coordinates):
         return level - self.largest @ np.abs(slopes - level)
 
     def smallest_gains(self, vector: FloatArray) -> FloatArray:
-        return np.apply_along_axis(self._tables.smallest, 0, vector)
+        return by_column(self._tables.smallest, vector)
 
     def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
         return self._tables.violated(vector, slack, self._edges_at_once)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import factorial
 
-from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, edges_between
+from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, by_column, edges_between
 from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
 from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._lattice.closures import upper_closure
@@ -29,6 +29,7 @@ class ValueCoordinates(Coordinates):
         super().__init__(criteria, subset_sizes(len(criteria))[1:])
         self._masks = np.arange(1, self.size + 1)
         self.largest, self.listed_entries = np.ones(self.size), self.count << self.count
+        self.total = self.value(tuple(range(self.count)))
         self.partner_counts = np.full(self.count, self.count - 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -94,7 +95,7 @@ class ValueCoordinates(Coordinates):
         return zeta_transform(self._table(coefficients))[1:]
 
     def made_monotone(self, vector: FloatArray, *, normalized: bool) -> FloatArray:
-        closed = np.apply_along_axis(lambda own: upper_closure(self._table(own))[1:], 0, vector)
+        closed = by_column(lambda own: upper_closure(self._table(own))[1:], vector)
         if normalized:
             closed = np.minimum(closed, 1.0)
             closed[-1] = 1.0
@@ -102,7 +103,7 @@ class ValueCoordinates(Coordinates):
 
     def least_over_measures(self, slopes: FloatArray, gains: FloatArray | None = None) -> Any:
         if gains is None:
-            return (slopes * np.apply_along_axis(self.vertex, 0, slopes)).sum(axis=0)
+            return (slopes * by_column(self.vertex, slopes)).sum(axis=0)
         slopes = slopes - gains
         # Every value lies in [0, 1], and the last one is 1.
         return slopes[-1] + np.minimum(slopes[:-1], 0.0).sum(axis=0)
@@ -124,7 +125,7 @@ class ValueCoordinates(Coordinates):
             table = self._table(own)
             return np.array([table_derivative(table, (i,)).min() for i in range(self.count)])
 
-        return np.apply_along_axis(of, 0, vector)
+        return by_column(of, vector)
 
     def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
         table, most, found = self._table(vector), self._edges_at_once, []

@@ -11,7 +11,7 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -81,8 +81,8 @@ class Blocks:
     @property
     def coordinates(self) -> Coordinates:
         """Those of a model that has one measure."""
-        assert isinstance(self.space, Coordinates)
-        return self.space
+        assert self.space.measure_count == 1
+        return cast(Coordinates, self.space)
 
     @cached_property
     def unknown_count(self) -> int:
@@ -146,9 +146,11 @@ class Blocks:
         """Return the vector of these blocks, or one for each row of `measure`."""
         joined = np.empty((*np.shape(measure)[:-1], self.size))
         joined[..., self.measure] = measure
-        joined[..., self.offsets] = offsets
-        joined[..., self.coefficients] = coefficients
-        joined[..., self.unknowns] = unknowns
+        if self.offset_count:
+            joined[..., self.offsets] = offsets
+        if self.size > self.offsets.stop:
+            joined[..., self.coefficients] = coefficients
+            joined[..., self.unknowns] = unknowns
         return joined
 
     def variable(self, given: Any) -> Any:
@@ -161,6 +163,8 @@ class Blocks:
         return given if given is not None else one_measure(self._measure_variables)
 
     def place(self, variable: Any) -> Place:
+        if variable is None and not self.places:
+            return Place(self.coordinates)
         return self.places.get(self.variable(variable)) or Place(self.coordinates)
 
     def entries(self, reference: Reference) -> slice:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
+from itertools import compress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -85,9 +86,10 @@ class Model:
     @cached_property
     def is_cone(self) -> bool:
         """Whether a multiple of a point meets the bounds and linear constraints that it meets."""
-        ends = np.ravel(self.blocks.unknown_bounds)
-        bounded = ends[np.isfinite(ends)].any() and self.reach.any()
-        return self.free_scale and bool(self.free.all()) and not (self.limits_scales or bounded)
+        if not (self.free_scale and self.free.all()) or self.limits_scales:
+            return False
+        scored = compress(self.blocks.extras, self.reach[self.blocks.unknowns])
+        return not any(0 < abs(end) < math.inf for _, *ends in scored for end in ends)
 
     @cached_property
     def reach(self) -> FloatArray:

@@ -37,8 +37,9 @@ class RiskData(NamedTuple):
         best, found = self.best_scores(), list[tuple[Hashable, Extent]]()
         targets = None if best is None else _ends(best - self.scores.shift)
         for reference, values, factor, _ in self.scores.terms:
-            size = np.abs(factor).max()
-            low, high = size * values.min(axis=0), size * values.max(axis=0)
+            # A measure has one unit, and a linear variable one for each column.
+            axis = None if getattr(reference.variable, "_is_measure", True) else 0
+            low, high = _size(factor) * values.min(axis), _size(factor) * values.max(axis)
             found.append((reference.variable, Extent((low, high), targets)))
         unknowns = self.scores.unknowns
         return found + [(name, Extent(_ends(np.asarray(f)), targets)) for name, f in unknowns]
@@ -87,10 +88,14 @@ class RiskData(NamedTuple):
         for reference, values, factor, _ in self.scores.terms:
             if blocks.place(reference.variable).first is not None:
                 low, high = values.min(axis=0), values.max(axis=0)
-                ranges = (high - low) * np.abs(factor).max() * blocks.unit(reference).max()
+                ranges = (high - low) * _size(factor) * blocks.unit(reference).max()
                 varies = (high - low > LEVEL * np.abs(high)) & (ranges > 0)
                 least = ranges.min(initial=least, where=varies)
         return float(least)
+
+
+def _size(factor: Any) -> float:
+    return np.abs(factor).max() if isinstance(factor, np.ndarray) else abs(factor)
 
 
 def _ends(array: FloatArray) -> tuple[float, float]:

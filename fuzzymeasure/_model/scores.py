@@ -50,41 +50,41 @@ class ScoreData(NamedTuple):
     def placed(self, blocks: Blocks) -> Placed:
         units, count = blocks.units, len(self.terms[0].values)
         levels = self.levels if blocks.offset_count else None
-        shift, span = self.shift + (0.0 if levels is None else units.base), np.zeros(2)
-        sides: dict[Reference, list[tuple[float, FloatArray]]] = defaultdict(list)
-        pieces, others = [], list[Piece]()
+        shift = self.shift if levels is None else self.shift + units.base
         # A centre comes out of an integral as γ·centre. An offset takes that up, a fixed scale
         # makes it a number, and between the sides of a comparison it cancels.
-        factors = [t.factor for t in self.terms if blocks.place(t.reference.variable).first == 0]
-        net = sum(factors) if units.centre and levels is None else 0.0
-        centre = 0.0 if np.any(net) and not units.is_fixed else units.centre
-        shift = shift + (net * centre * units.scale if centre else 0.0)
-        for reference, values, factor, members in self.terms:
+        if (centre := units.centre) and levels is None:
+            net = sum(t.factor for t in self.terms if _is_measure(blocks, t))
+            centre = 0.0 if np.any(net) and not units.is_fixed else centre
+            shift = shift + net * centre * units.scale
+        sides: dict[Reference, list[tuple[float, FloatArray]]] = defaultdict(list)
+        pieces, others, low, high = [], list[Piece](), 0.0, 0.0
+        for term in self.terms:
+            (reference, values, _, members), factor = term, _factor(blocks, term)
             place, entries = blocks.place(reference.variable), blocks.entries(reference)
-            unit = blocks.unit(reference)
-            unit = unit if members is None or len(unit) == 1 else unit[members]
-            factor = np.reshape(factor, (-1, 1)) * unit
             if place.first is None:
                 others.append(Piece(entries, _of_members(values * factor, members, place.number)))
                 continue
             values = values - centre if centre else values
-            ends = np.outer([factor.min(), factor.max()], [values.min(), values.max()])
-            span += ends.min(), ends.max()
+            least, most = (factor.min(), factor.max()) if np.ndim(factor) else (factor, factor)
+            ends = [end * each for end in (values.min(), values.max()) for each in (least, most)]
+            low, high = low + min(ends), high + max(ends)
             if members is not None:
                 require_member_rows(count, place.coordinates)
                 matrix = place.coordinates.design(values).matrix * factor
                 pieces.append(Piece(entries, _of_members(matrix, members, place.number)))
                 continue
             # A positive factor commutes with the integral, so it goes into the rows.
-            for sign in (1.0, -1.0):
-                if (own := np.maximum(sign * factor, 0.0)).any() or not (factor.any() or sign < 0):
-                    sides[reference].append((sign, values if (own == 1).all() else values * own))
+            for sign in [1.0] * int(most > 0 or least >= 0) + [-1.0] * int(least < 0):
+                is_one = least == most == sign
+                own = values if is_one else values * np.maximum(sign * factor, 0.0)
+                sides[reference].append((sign, own))
         for reference, each in sides.items():
             coordinates = blocks.place(reference.variable).coordinates
             pieces += [Piece(blocks.entries(reference), *own) for own in _signed(coordinates, each)]
         others += self._others(blocks, count, levels)
         sizes, others = _bordered(blocks, others, count)
-        return Placed(ScoreMap(blocks, pieces + others), shift, (span[0], span[1]), sizes)
+        return Placed(ScoreMap(blocks, pieces + others), shift, (low, high), sizes)
 
     def _others(self, blocks: Blocks, count: int, levels: IntArray | None) -> list[Piece]:
         pieces = []
@@ -97,6 +97,19 @@ class ScoreData(NamedTuple):
             column = np.full(count, slopes[place] * factor)[:, np.newaxis]
             pieces.append(Piece(slice(place, place + 1), DenseDesign(column)))
         return pieces
+
+
+def _is_measure(blocks: Blocks, term: Rows) -> bool:
+    return blocks.place(term.reference.variable).first is not None
+
+
+def _factor(blocks: Blocks, term: Rows) -> Any:
+    """Return its factor in a model's units: a number, or a matrix that multiplies its rows."""
+    unit = blocks.unit(term.reference)
+    if unit.size == 1 and not isinstance(term.factor, np.ndarray):
+        return term.factor * unit.item()
+    unit = unit if term.members is None or len(unit) == 1 else unit[term.members]
+    return np.reshape(term.factor, (-1, 1)) * unit
 
 
 def _signed(

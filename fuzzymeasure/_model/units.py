@@ -26,7 +26,7 @@ class Extent(NamedTuple):
     """Where a term's data lie: its rows, and its targets if those are amounts of score."""
 
     rows: tuple[Any, Any]
-    """The least and the greatest: one number each, or one for each column."""
+    """The least and the greatest: one number each, or for a linear variable one a column."""
     targets: tuple[float, float] | None = None
 
 
@@ -53,8 +53,7 @@ class Units:
 
         A fixed scale is the unit itself, so that x is μ. A `bounded` threshold has no base.
         """
-        ends = [np.ravel(end) for extent in extents for end in extent.rows]
-        centre, spread = _middle_and_spread(np.concatenate([[], *ends]).tolist())
+        centre, spread = _middle_and_spread([end for extent in extents for end in extent.rows])
         if scale is not None:
             return cls(scale, unit_of(max(scale * spread, 1.0)), centre, is_fixed=True)
         targets = [end for extent in extents for end in extent.targets or ()]

@@ -319,20 +319,19 @@ class Description:
         return systems
 
     def _linear(self, units: Units) -> LinearSystem:
-        blocks = replace(self._layout, units=Units(units.scale))
-        stated: dict[Hashable, Any] = self.constraints
-        systems = {
-            label: stated[label]._system(blocks, normalized=False) if own is None else own
-            for label, own in self._without_scales.items()
-        }
-        return LinearSystem.labelled(systems, blocks.space.size, len(self.extras))
+        systems: dict[Hashable, Any] = dict(self._without_scales)
+        for label in [label for label, own in systems.items() if own is None]:
+            stated: Any = self.constraints[label]
+            blocks = replace(self._layout, units=Units(units.scale))
+            systems[label] = stated._system(blocks, normalized=False)
+        return LinearSystem.labelled(systems, self._layout.space.size, len(self.extras))
 
     @cached_property
     def _model_without_callbacks(self) -> Model:
-        for _, atom in self._atoms:
+        for _, atom in self._atoms if self.variables else ():
             with blaming(f"In {atom!r}"):
                 self._require_references(atom)
-        for label, constraint in self.constraints.items():
+        for label, constraint in self.constraints.items() if self.variables else ():
             with blaming(f"In the constraint {label!r}, {constraint!r}"):
                 self._require_references(constraint)
         self._layout  # noqa: B018  # a size past the limits is refused first
@@ -349,8 +348,6 @@ class Description:
         return self._built(call=False)
 
     def _require_references(self, stated: Atom | Constraint) -> None:
-        if not self.variables:
-            return
         atoms = isinstance(stated, Constraint) and stated._atoms()
         by_member = []
         for each in atoms or [stated]:
@@ -380,12 +377,11 @@ class Description:
             if np.any(suitable.units.unknown != units.unknown):
                 return self._built(call=call, blocks=suitable)
         # Penalties that are 0 at the start may well stay small: a pull, or any at a free scale.
-        uniform = blocks.join(blocks.space.uniform())
         lasting = [
             each
             for each in summands
             if not isinstance(part := each.part, Regulariser)
-            or not (self._free_scale or np.allclose(part.scores(uniform), 0))
+            or not (self._free_scale or len(part.map.pieces) > 1)
         ]
         unit = unit_of(size_of(lasting) or size_of(summands))
         ends = [(end - units.centre) * units.scale / units.offset for end in bounds or ()]
@@ -433,8 +429,8 @@ class Description:
             with blaming(f"In {atom!r}"):
                 for key, extent in atom._extents(self.criteria):
                     extents[self._layout.variable(None) if key is None else key].append(extent)
-        blocks = replace(self._layout, offset_count=self._offset_count())
-        blocks = with_units(blocks, self._scales, extents, bounded=bool(self.threshold_bounds))
+        count, bounded = self._offset_count(), bool(self.threshold_bounds)
+        blocks = with_units(self._layout, self._scales, extents, count, bounded=bounded)
         if not self.normalized:
             linear = self._linear(Units())
             demands = np.where(linear.equal, abs(linear.bounds), linear.bounds)

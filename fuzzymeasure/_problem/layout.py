@@ -41,17 +41,20 @@ def with_units(
     blocks: Blocks,
     scales: Mapping[Any, float | None],
     extents: Mapping[Hashable, list[Extent]],
+    offset_count: int,
     *,
     bounded: bool,
 ) -> Blocks:
-    """Return the blocks in the units that the data suggest, given each measure's scale or None."""
+    """Return them with offsets, in the units that the data suggest. A scale of None is free."""
     each = [Units.of(extents.get(v, []), scale, bounded=bounded) for v, scale in scales.items()]
-    numbers = [blocks.place(variable).number for variable in scales]
-    several = Units(np.repeat([units.scale for units in each], numbers))
-    units = each[0] if blocks.space.measure_count == 1 else several
+    units = each[0]
+    if blocks.space.measure_count > 1:
+        numbers = [blocks.place(variable).number for variable in scales]
+        units = Units(np.repeat([own.scale for own in each], numbers))
     columns = [
         np.resize(units_of_columns(extents.get(variable, [])), place.size)
         for variable, place in blocks.places.items()
         if place.first is None
     ]
-    return replace(blocks, units=replace(units, coefficient=np.concatenate([[], *columns])))
+    units = replace(units, coefficient=np.concatenate(columns)) if columns else units
+    return replace(blocks, offset_count=offset_count, units=units)

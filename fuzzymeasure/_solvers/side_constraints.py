@@ -51,21 +51,16 @@ def all_side_constraints(model: Model) -> SideConstraints:
         groups.append(
             SideConstraints(sign * each[finite], sign * ends[finite], np.zeros(finite.sum()))
         )
-    is_dense, free = space.measure_count == 1, model.free
+    if space.measure_count == 1:
+        end, least = (0.0, 0.0) if model.free_total else (1.0, -np.inf)
+        groups[0] = groups[0]._replace(matrix=dense(groups[0].matrix))
+        groups.append(SideConstraints(blocks.total[np.newaxis], np.array([end]), np.array([least])))
+        return SideConstraints(*map(np.concatenate, zip(*groups, strict=True)))
     # Among many measures, a bound on each total that monotonicity implies would only cost time.
-    needed = ~free | model.nonmonotone | is_dense
-    totals = blocks.total[np.newaxis] if is_dense else space.total_rows[np.flatnonzero(needed)]
-    if not is_dense:
-        totals.resize((totals.shape[0], blocks.size))
-    groups.append(
-        SideConstraints(
-            totals, np.where(free[needed], 0.0, 1.0), np.where(free[needed], 0.0, -np.inf)
-        )
-    )
-    matrices, bounds, low = zip(*groups, strict=True)
-    matrix = (
-        np.vstack([*map(dense, matrices)])
-        if is_dense
-        else sparse.vstack([*map(sparse.csr_array, matrices)], format="csr")
-    )
-    return SideConstraints(matrix, np.concatenate(bounds), np.concatenate(low))
+    needed = np.flatnonzero(~model.free | model.nonmonotone)
+    totals, free = space.total_rows[needed], model.free[needed]
+    totals.resize((needed.size, blocks.size))
+    groups.append(SideConstraints(totals, np.where(free, 0.0, 1.0), np.where(free, 0.0, -np.inf)))
+    matrices, *others = zip(*groups, strict=True)
+    matrix = sparse.vstack([*map(sparse.csr_array, matrices)], format="csr")
+    return SideConstraints(matrix, *map(np.concatenate, others))
