@@ -61,7 +61,12 @@ def _ties_members(part: Any, owners: IntArray) -> bool:
         return bool(_spans_members(sparse.csr_array(part.form), owners).any())
     if not isinstance(part, LocalFit | Regulariser):
         return not isinstance(part, Linear)
-    matrix, starts = part.map.extended, None
+    # The design of a shared measure ties nothing, and may be far too large to hold.
+    pieces = [piece for piece in part.map.pieces if owners[piece.entries].max() >= 0]
+    if not pieces:
+        return False
+    whole = len(pieces) == len(part.map.pieces)
+    matrix, starts = (part.map if whole else ScoreMap(part.blocks, pieces)).extended, None
     if isinstance(part, LocalFit):
         starts = part.curvature(part.scores(part.blocks.join())).starts
     return bool(_spans_members(matrix, owners, starts).any())
