@@ -1,4 +1,7 @@
-"""A fitted estimator as the JSON that docs/format.md describes."""
+"""A fitted estimator as the JSON that docs/format.md describes.
+
+An estimator of another kind builds its own document from the public functions here.
+"""
 
 import json
 import re
@@ -26,6 +29,7 @@ from fuzzymeasure._learning.saving.values import (
 )
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._problem.solution import Report
+from fuzzymeasure._types import FloatArray
 
 _LABEL_TYPES = r"bool|object|str|float(32|64)|u?int(8|16|32|64)|(datetime|timedelta)64\[[mun]?s\]"
 """The NumPy types that `classes_` gets back. Any other is saved as "object"."""
@@ -42,7 +46,7 @@ def saved_model(estimator: Any) -> dict[str, Any]:
         "measure": json.loads(model.measure.to_json()),
         "scale": model.scale,
         "intercepts": model.intercepts.tolist(),
-        "classes": _saved_classes(estimator) if hasattr(estimator, "classes_") else None,
+        "classes": _saved_order(estimator) if hasattr(estimator, "classes_") else None,
         "fit": _saved_fit(estimator) if hasattr(estimator, "_record") else None,
         "search": _saved_search(estimator) if hasattr(estimator, "cv_results_") else None,
     }
@@ -50,10 +54,10 @@ def saved_model(estimator: Any) -> dict[str, Any]:
 
 def read_model(kind: Any, document: dict[str, Any], scaler: Any) -> Any:
     """Return an estimator of this class, given the scaler that the document holds."""
-    estimator, columns = _read_estimator(kind, document), scaler._fitted.columns
+    estimator, columns = read_estimator(kind, document), scaler._fitted.columns
     estimator.scaler_ = scaler
     columns.describe(estimator)
-    estimator.measure_ = FuzzyMeasure.from_json(json.dumps(field(document, "measure", dict)))
+    estimator.measure_ = read_measure(field(document, "measure", dict))
     if estimator.measure_.criteria != columns.names:
         raise InputError(
             'The criteria of "measure" must be the names of "columns", in their order.'
@@ -63,19 +67,62 @@ def read_model(kind: Any, document: dict[str, Any], scaler: Any) -> Any:
     ordinal = hasattr(kind, "order_")
     estimator.intercept_ = intercepts if ordinal or len(intercepts) != 1 else intercepts.item()
     if is_classifier(estimator):
-        _read_classes(estimator, field(document, "classes", dict), ordinal, document["version"])
+        _read_order(estimator, field(document, "classes", dict), ordinal, document["version"])
     estimator._model()  # which checks the intercepts against the classes
     if (fit := field(document, "fit", dict, or_null=True)) is not None:
         _read_fit(estimator, fit)
     return estimator
 
 
-def _saved_classes(estimator: Any) -> dict[str, Any]:
-    classes = np.asarray(estimator.classes_)
+def read_measure(record: dict[str, Any]) -> FuzzyMeasure:
+    return FuzzyMeasure.from_json(json.dumps(record))
+
+
+def saved_classes(classes: np.ndarray) -> dict[str, Any]:
     name = "str" if classes.dtype.kind == "U" else classes.dtype.name
-    return {
-        "labels": saved_labels(classes, "y"),
-        "type": name if re.fullmatch(_LABEL_TYPES, name) else "object",
+    kind = name if re.fullmatch(_LABEL_TYPES, name) else "object"
+    return {"labels": saved_labels(classes, "y"), "type": kind}
+
+
+def read_classes(record: dict[str, Any], most: float = np.inf) -> np.ndarray:
+    labels = read_labels(field(record, "labels", list), "labels")
+    if not re.fullmatch(_LABEL_TYPES, kind := field(record, "type", str)):
+        raise InputError(f'"type" must be a NumPy type of labels, such as "int64"; got {kind!r}.')
+    if not 2 <= len(labels) <= most:
+        raise InputError(f'"labels" holds {len(labels)} classes, which this estimator cannot have.')
+    classes = np.fromiter(labels, dtype=object)
+    try:
+        classes = (
+            pd.Series(classes).astype(kind).to_numpy() if "[" in kind else classes.astype(kind)
+        )
+    except (TypeError, ValueError, OverflowError):
+        classes = np.empty(0)
+    if list(pd.Series(classes)) != labels:
+        raise InputError(f'The "labels" are not all of the "type" {kind}.')
+    return classes
+
+
+def saved_report(report: Report) -> dict[str, Any]:
+    return saved_arguments(asdict(report))
+
+
+def read_report(record: dict[str, Any]) -> Report:
+    solver, status = (field(record, key, str) for key in ("solver", "status"))
+    seconds, gap, violation = (read_number(record, key) for key in ("seconds", "gap", "violation"))
+    iterations = whole_number('"iterations"', field(record, "iterations", float), at_least=0)
+    return Report(solver, status, seconds, iterations, gap, violation)
+
+
+def read_array(record: dict[str, Any], key: str, *shape: int) -> FloatArray:
+    """Return a field of finite numbers, in nested lists of this shape."""
+    cells = np.array(field(record, key, list), dtype=object)
+    if cells.shape != shape:
+        raise InputError(f'"{key}" must hold {" × ".join(map(str, shape))} numbers.')
+    return np.reshape([finite_number(f'Each entry of "{key}"', x) for x in cells.flat], shape)
+
+
+def _saved_order(estimator: Any) -> dict[str, Any]:
+    return saved_classes(np.asarray(estimator.classes_)) | {
         "positive": estimator._positive_place() if hasattr(estimator, "pos_label_") else None,
         "ranks": estimator._class_ranks().tolist() if hasattr(estimator, "order_") else None,
     }
@@ -89,7 +136,7 @@ def _saved_fit(estimator: Any) -> dict[str, Any]:
         "k_additive": int(estimator.k_additive_),
         "interactions": None if sets is None else list(map(list, sets)),
         "correction": to_saved(estimator.correction_),
-        "report": saved_arguments(asdict(estimator.report_)),
+        "report": saved_report(estimator.report_),
         "importances": estimator.feature_importances_.tolist() if has_importances else None,
     }
 
@@ -102,7 +149,7 @@ def _saved_search(estimator: Any) -> dict[str, Any]:
     }
 
 
-def _read_estimator(kind: Any, document: dict[str, Any]) -> Any:
+def read_estimator(kind: Any, document: dict[str, Any]) -> Any:
     """Return the unfitted estimator. A plain one opens a CV model with what that has chosen."""
     saved_as = field(document, "estimator", str)
     if saved_as not in (kind._saved_as, f"{kind._saved_as}CV"):
@@ -123,21 +170,9 @@ def _read_estimator(kind: Any, document: dict[str, Any]) -> Any:
     return estimator
 
 
-def _read_classes(estimator: Any, record: dict[str, Any], ordinal: bool, version: int) -> None:
-    labels = read_labels(field(record, "labels", list), "labels")
-    if not re.fullmatch(_LABEL_TYPES, kind := field(record, "type", str)):
-        raise InputError(f'"type" must be a NumPy type of labels, such as "int64"; got {kind!r}.')
-    if len(labels) < 2 or (len(labels) > 2 and not ordinal):
-        raise InputError(f'"labels" holds {len(labels)} classes, which this estimator cannot have.')
-    classes = np.fromiter(labels, dtype=object)
-    try:
-        estimator.classes_ = (
-            pd.Series(classes).astype(kind).to_numpy() if "[" in kind else classes.astype(kind)
-        )
-    except (TypeError, ValueError, OverflowError):
-        estimator.classes_ = np.empty(0)
-    if list(pd.Series(estimator.classes_)) != labels:
-        raise InputError(f'The "labels" are not all of the "type" {kind}.')
+def _read_order(estimator: Any, record: dict[str, Any], ordinal: bool, version: int) -> None:
+    estimator.classes_ = read_classes(record, np.inf if ordinal else 2)
+    labels = from_saved(record["labels"])
     if not ordinal:
         place = field(record, "positive", float)
         estimator.pos_label_ = labels[int(one_of('"positive"', place, (0, 1)))]
@@ -159,17 +194,13 @@ def _check_loss(loss: Any, argument: str, labels: bool) -> None:
 
 def _read_fit(estimator: Any, fit: dict[str, Any]) -> None:
     criteria = estimator.measure_.criteria
-    estimator.alpha_ = _read_number(fit, "alpha")
+    estimator.alpha_ = read_number(fit, "alpha")
     estimator.k_additive_ = whole_number('"k_additive"', field(fit, "k_additive", float))
     sets = field(fit, "interactions", list, or_null=True)
     estimator.interactions_ = None if sets is None else list(read_interactions(sets))
     corrected = field(fit, "correction", object) is not None
-    estimator.correction_ = _read_number(fit, "correction") if corrected else None
-    report = field(fit, "report", dict)
-    solver, status = (field(report, key, str) for key in ("solver", "status"))
-    seconds, gap, violation = (_read_number(report, key) for key in ("seconds", "gap", "violation"))
-    iterations = whole_number('"iterations"', field(report, "iterations", float), at_least=0)
-    estimator.report_ = Report(solver, status, seconds, iterations, gap, violation)
+    estimator.correction_ = read_number(fit, "correction") if corrected else None
+    estimator.report_ = read_report(field(fit, "report", dict))
     if has_importances := field(fit, "importances", list, or_null=True) is not None:
         shares = np.array(entries(fit, "importances", float), dtype=np.float64)
         if len(shares) != len(criteria) or not ((shares >= 0) & (shares <= 1)).all():
@@ -194,7 +225,7 @@ def _read_fit(estimator: Any, fit: dict[str, Any]) -> None:
     )
 
 
-def _read_number(record: dict[str, Any], key: str) -> float:
+def read_number(record: dict[str, Any], key: str) -> float:
     """Return a number that need not be finite."""
     value = from_saved(field(record, key, object))
     return value if isinstance(value, float) else finite_number(f'"{key}"', value)
