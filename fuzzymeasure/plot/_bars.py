@@ -12,7 +12,7 @@ from fuzzymeasure._inputs.tables import as_frame, as_given, has_labels, read_vec
 from fuzzymeasure._measures.storage import TOLERANCE
 from fuzzymeasure._types import Data, FloatArray, Name
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, function_of
+from fuzzymeasure.plot._models import DrawnModel, function_of, other_kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,6 +64,13 @@ def explanation(
             row is compared with one that is worst in every criterion.
         ax: Where to draw; by default on a new figure.
     """
+    if steps := other_kind(model, "model"):
+        if isinstance(row, pd.Series) or getattr(row, "ndim", None) == 1:
+            row = as_given(as_frame(row, "row").infer_objects(), row)
+        inner = None if baseline is None else steps.transform(baseline)
+        named, title, quantity = steps.last._explanation(steps.transform(row), inner)
+        labels = list(map(canvas.label, named.index))
+        return _contributions(ax, labels, named.to_numpy(), canvas.label(title, 100), quantity)
     fitted, frame = DrawnModel.of(model), as_frame(row, "row")
     if len(frame) != 1:
         raise InputError(f"row must be one row; it holds {len(frame)}.")
@@ -81,22 +88,11 @@ def explanation(
         known = not steps.front or (has_labels(frame) and name in frame.columns)
         entry = frame[name].iloc[0] if steps.front and known else cell
         labels.append(canvas.label(name) + f" = {_entry_text(entry)}" * known)
-
-    order = np.argsort(-np.abs(parts), kind="stable")
-    labels, bars = [labels[i] for i in order], parts[order]
-    if len(bars) > canvas.MOST_SHOWN:
-        bars, rest = np.split(bars, [canvas.MOST_SHOWN - 1])
-        labels, bars = [*labels[: len(bars)], f"{len(rest)} more"], np.append(bars, rest.sum())
-    decimals = int(np.clip(2 - np.floor(np.log10(np.abs(bars).max() or 1.0)), 0, 12))
-    notes = [f"{bar:+z,.{decimals}f}" for bar in bars]
-    ax = _bars(ax, labels, bars, np.where(bars < 0, canvas.RED, canvas.BLUE), notes, {})
-
     ours = fitted.utilities(given)
     theirs = np.zeros_like(ours) if baseline is None else fitted.utilities(baseline)
     own, mean = (_entry_text(fitted.predictions(rows).mean()) for rows in (ours, theirs))
-    ax.set_title(f"{fitted.quantity} {own}, against {mean} {whom}", **canvas.LITERAL)
-    ax.set_xlabel(f"contribution to the {_scale_of_scores(steps.last)}")
-    return ax
+    title = f"{fitted.quantity} {own}, against {mean} {whom}"
+    return _contributions(ax, labels, parts, title, _scale_of_scores(steps.last))
 
 
 def solver_comparison(frame: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
@@ -121,6 +117,22 @@ def solver_comparison(frame: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes
     colours = np.where(frame["status"] == "optimal", canvas.BLUE, canvas.PALE_GREY)
     ax = _bars(ax, labels, lengths, colours, [_outcome(row) for row in frame.itertuples()], {})
     ax.set_xlabel("seconds")
+    return ax
+
+
+def _contributions(
+    ax: "Axes | None", labels: list[str], parts: FloatArray, title: str, quantity: str
+) -> "Axes":
+    order = np.argsort(-np.abs(parts), kind="stable")
+    labels, bars = [labels[i] for i in order], parts[order]
+    if len(bars) > canvas.MOST_SHOWN:
+        bars, rest = np.split(bars, [canvas.MOST_SHOWN - 1])
+        labels, bars = [*labels[: len(bars)], f"{len(rest)} more"], np.append(bars, rest.sum())
+    decimals = int(np.clip(2 - np.floor(np.log10(np.abs(bars).max() or 1.0)), 0, 12))
+    notes = [f"{bar:+z,.{decimals}f}" for bar in bars]
+    ax = _bars(ax, labels, bars, np.where(bars < 0, canvas.RED, canvas.BLUE), notes, {})
+    ax.set_title(title, **canvas.LITERAL)
+    ax.set_xlabel(f"contribution to the {quantity}")
     return ax
 
 

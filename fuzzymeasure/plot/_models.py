@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._learning.data.columns import Columns
+from fuzzymeasure._learning.estimators.lifecycle import Estimator
 from fuzzymeasure._learning.fitting.model import ChoquetModel
 from fuzzymeasure._learning.selection.pipelines import Chain
 from fuzzymeasure._measures.set_function import SetFunction
@@ -38,9 +39,12 @@ class DrawnModel:
 
     @classmethod
     def of(cls, value: Any, argument: str = "model") -> "DrawnModel":
-        steps = Chain.of(value, argument)
-        if not hasattr(steps.last, "measure_"):
-            raise InputError(f"{argument} is a {type(value).__name__} with no fit. Call fit first.")
+        if other := other_kind(value, argument):
+            raise InputError(
+                f"This figure does not take a {type(other.last).__name__}. Use plot.shapley, "
+                "plot.interactions or plot.explanation."
+            )
+        steps = _fitted(Chain.of(value, argument), argument)
         model = steps.last._model()
         return cls(steps, model, steps.names(model.measure.criteria))
 
@@ -78,10 +82,30 @@ class DrawnModel:
         return expit(scores).sum(axis=1) if hasattr(estimator, "predict_proba") else scores[:, 0]
 
 
+def other_kind(value: Any, argument: str) -> Chain | None:
+    """Return the steps of a fitted model whose prediction is no function of one row's utilities.
+
+    The figures draw its `measure_`, and what its `_explanation(row, baseline)` returns: the
+    contributions by their labels, a title, and what they contribute to.
+    """
+    steps = Chain.find(value, Estimator)
+    is_other = steps and hasattr(steps.last, "explain") and not Chain.find(value)
+    return _fitted(steps, argument) if steps and is_other else None
+
+
+def _fitted(steps: Chain, argument: str) -> Chain:
+    if not hasattr(steps.last, "measure_"):
+        kind = "Pipeline" if steps.front else type(steps.last).__name__
+        raise InputError(f"{argument} is a {kind} with no fit. Call fit first.")
+    return steps
+
+
 def function_of(value: Any, argument: str) -> tuple[SetFunction, DrawnModel | None]:
     """Return a set function as it is, or the measure of a model."""
     if fitted := DrawnModel.find(value, argument):
         return fitted.measure, fitted
+    if other := other_kind(value, argument):
+        return other.last.measure_, None
     if not isinstance(value, SetFunction):
         raise InputError(
             f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure, or a "

@@ -17,10 +17,10 @@ class Chain:
     last: Any
 
     @classmethod
-    def find(cls, model: Any) -> "Chain | None":
-        """Return the steps of a model, or None if it does not end in one of our estimators."""
+    def find(cls, model: Any, kind: type = ChoquetEstimator) -> "Chain | None":
+        """Return the steps of a model, or None if it does not end in an estimator of this kind."""
         front: list[Any] = []
-        while not isinstance(model, ChoquetEstimator):
+        while not isinstance(model, kind):
             if not hasattr(model, "named_steps"):
                 return None
             *before, model = model.named_steps.values()
