@@ -4,6 +4,7 @@ A bound can only cover their values nearby.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +54,11 @@ def weak_directions(model: Model) -> tuple[FloatArray, FloatArray]:
     return whole, 1 / sizes[weak]
 
 
+def radius(point: Point, reach: FloatArray) -> FloatArray:
+    """Return how far variables with this reach must go to make up for any measures nearby."""
+    return 1 + (2 * point.scale + 1) * reach
+
+
 def least_over_open(
     model: Model, point: Point, objective: float, slopes: FloatArray, errors: FloatArray
 ) -> float:
@@ -73,9 +79,9 @@ def least_over_open(
     plain, system = point.vector - directions @ point.vector @ directions, model.linear
     # A statement's numbers tell how far the user expects that a measure may go.
     stated = [system.bounds, system.matrix.data] if model.nonmonotone.any() else []
-    radius = 1 + np.abs(np.concatenate([plain[is_open], *stated])).max(initial=0.0)
-    radius += (2 * point.scale + 1) * model.reach
-    least = np.sum(slopes * point.vector - radius * (np.abs(slopes) + errors), where=is_open)
+    sizes = np.abs(np.concatenate([plain[is_open & (model.reach == 0)], *stated]))
+    far = np.where(model.reach > 0, radius(point, model.reach), 1 + sizes.max(initial=0.0))
+    least: Any = np.sum(slopes * point.vector - far * (np.abs(slopes) + errors), where=is_open)
     if lengths.size:
         lengths = np.minimum(lengths, _longest_step(model, objective))
         lengths += np.abs(directions @ point.vector)

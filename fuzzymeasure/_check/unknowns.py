@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fuzzymeasure._check.open_variables import radius
 from fuzzymeasure._conic.duality import CANCELLED
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
@@ -70,8 +71,9 @@ def _ends(model: Model, point: Point) -> tuple[FloatArray, BoolArray]:
     sides = scale * (abs(system.matrix) @ model.space.largest) + np.abs(system.bounds)
     factors = np.where(system.unknowns != 0, np.abs(system.unknowns), np.inf)
     stated = (sides[:, np.newaxis] / factors).max(axis=0, initial=0.0)
-    far = np.maximum(stated, 2 * np.abs(point.unknowns) + 1)
-    far += (2 * point.scale + 1) * model.reach[blocks.unknowns]
+    far, reach = np.maximum(stated, 2 * np.abs(point.unknowns) + 1), model.reach[blocks.unknowns]
+    # One that stands in scores may be far from 0, but the data tell how far it can usefully move.
+    centres, far = point.unknowns * (reach > 0), np.where(reach > 0, radius(point, reach), far)
     bounds = np.array(blocks.unknown_bounds)
-    ends = np.clip(bounds, -far, far)
-    return ends, (ends == bounds) | (np.isinf(bounds) & model.unknowns_are_bounded)
+    ends = np.clip(bounds, centres - far, centres + far)
+    return ends, (ends == bounds) | (np.isinf(bounds) & model.unknowns_are_bounded & (reach == 0))

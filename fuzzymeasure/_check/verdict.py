@@ -13,13 +13,16 @@ from fuzzymeasure._check.tolerance import assured_gap, negligible_gap, resolutio
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
+from fuzzymeasure._model.regularisers import Regulariser
 from fuzzymeasure._model.special import Spacing
 
 _SMALL_SCALE = 1e-3
 """A scale that is as good as 0, and still has a measure."""
 _TINY_TOTAL = 1e-9
+"""A sum below this share of its terms is 0 but for what a solver leaves."""
 _RAY_VIOLATION = 1e-4
 """A point that is stretched tenfold may miss its callbacks by this much, as solvers leave them."""
 
@@ -160,10 +163,19 @@ def _separates(model: Model, point: Point) -> bool:
         parts.remove(model.callbacks)
     fits = [part for part in parts if isinstance(part, DataFit)]
     if len(fits) < len(parts):
-        return False
+        # A pull among the members does not limit their mean.
+        point = model.point(model.blocks.pooled_vector(point.vector))
+        if not model.blocks.pooled or not all(_is_idle(p, point) for p in parts if p not in fits):
+            return False
     falls = {fit.falls_with_scale(point) for fit in fits} - {None} == {True}
     far = model.point(10 * point.vector)
-    bounded = (model.blocks.bounded_unknowns(far.unknowns) != far.unknowns) & (
-        model.reach[model.blocks.unknowns] > 0
-    )
-    return falls and not bounded.any() and model.violation(far) <= _RAY_VIOLATION
+    scored = model.reach[model.blocks.unknowns] > 0
+    is_bounded = (model.blocks.bounded_unknowns(far.unknowns) != far.unknowns)[scored].any()
+    return falls and not is_bounded and model.violation(far) <= _RAY_VIOLATION
+
+
+def _is_idle(part: Part, point: Point) -> bool:
+    """Tell whether it is a penalty that is 0 at all multiples of the point, but for rounding."""
+    if not isinstance(part, Regulariser):
+        return False
+    return bool(np.abs(part.scores(point.vector)).max() <= _TINY_TOTAL * point.scale)

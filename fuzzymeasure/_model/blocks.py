@@ -202,6 +202,16 @@ class Blocks:
             parts.append(sparse.csr_array((entries, places), shape=(width, self.size)))
         return sparse.vstack(parts, format="csr")
 
+    def pooled_vector(self, vector: FloatArray) -> FloatArray:
+        """Return the vector with each member at the mean of its variable."""
+        pooled = vector.copy()
+        for variable in self._means:
+            own = pooled[self.entries(Reference(variable))].reshape(
+                self.places[variable].number, -1
+            )
+            own[:] = own.mean(axis=0)
+        return pooled
+
     def divisor_of(self, reference: Reference) -> Any:
         """Return the place of each of its measures among `divisors`."""
         place, member = self.place(reference.variable), reference.member

@@ -21,7 +21,7 @@ from fuzzymeasure._model.situation_losses import SituationLosses
 from fuzzymeasure._model.softmax import SquaredMargins
 from fuzzymeasure._model.units import Extent, unit_of
 from fuzzymeasure._model.variables import Variables
-from fuzzymeasure._types import BoolArray, Expression, FloatArray
+from fuzzymeasure._types import BoolArray, Expression, FloatArray, IntArray
 
 _FAR_FROM_ZERO, _SAMPLED = 16, 1000
 """Rows are levelled if they are so many times larger than the margins in so many situations."""
@@ -32,6 +32,10 @@ class ChoiceFit(LocalFit):
     """The rows of a situation follow each other, and each has the situation's weight."""
 
     losses: SituationLosses
+
+    @property
+    def starts(self) -> IntArray:
+        return self.losses.starts
 
     def curvature(self, scores: FloatArray) -> Curvature:
         return self.losses.curvature(scores, self.weights)

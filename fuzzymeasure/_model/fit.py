@@ -172,6 +172,11 @@ class LocalFit(DataFit):
         """Return some scores as a fit of this kind takes them."""
         return scores.placed(blocks)
 
+    @property
+    def starts(self) -> IntArray | None:
+        """The first row of each group, if the loss is on groups of rows."""
+        return None
+
     def curvature(self, scores: FloatArray) -> Curvature:
         """Return the Hessian in the scores."""
         return Curvature(self.weights * self.losses.curvatures(scores))

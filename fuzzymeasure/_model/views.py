@@ -76,15 +76,17 @@ class View:
             pieces = [(at, own[np.tile(np.arange(own.shape[0]), number)]) for at, own in pieces]
         return ScoreMap(self.blocks, [Piece(at, SparseDesign(own)) for at, own in pieces])
 
-    def variables(self, whole: Variables, member: int) -> Variables:
-        """Return one member in CVXPY. Where the view has no members, it is the same for all."""
+    def variables(self, whole: Variables, number: int) -> list[Variables]:
+        """Return each of so many members in CVXPY; where the view has none, the same for all."""
         if self.is_whole:
-            return whole
-        width = self.own.size
-        rows = slice(start := member % self.number * width, start + width)
-        first, *others = (own[rows] @ whole.at(entries) for entries, own in self.pieces)
-        vector = whole.plain(sum(others, first))
-        return Variables(self.own, vector, whole.free_scale and self.free, whole.constraints)
+            return [whole] * number
+        first, *others = (own @ whole.at(entries) for entries, own in self.pieces)
+        vector, width = whole.plain(sum(others, first)), self.own.size
+        free, starts = whole.free_scale and self.free, range(0, vector.size, width)
+        each = [
+            Variables(self.own, vector[at : at + width], free, whole.constraints) for at in starts
+        ]
+        return each * (number // self.number)
 
 
 def _common(each: list[Coordinates]) -> Coordinates:

@@ -96,11 +96,10 @@ def convex_constraint(
         shared = sum((w * part.expression(variables) for w, part, _ in summands), cp.Constant(0.0))
         shared += sum(term.weight * term.function(variables) for term in terms)
         each = [(weight, atom._expressions(variables)) for weight, atom in called]
-        constraints = []
+        constraints, members = [], [view.variables(variables, number) for *_, view in own]
         for member in range(number):
             total, scale = shared + sum(w * given[member % len(given)] for w, given in each), 1
-            for weight, part, view in own:
-                one = view.variables(variables, member)
+            for (weight, part, _), one in zip(own, (m[member] for m in members), strict=True):
                 total += weight * (part.perspective if per_scale else part.expression)(one)
                 scale = one.scale if per_scale else 1
             constraints.append(total <= form.high * scale)

@@ -95,7 +95,10 @@ def _has_light_callbacks(model: Model) -> bool:
 
 _AUTO: tuple[tuple[Method, Callable[[Model], Any]], ...] = (
     (_INTERIOR, _has_many_variables),
-    (_CLARABEL, lambda m: _has_many_variables(m) and owners_of(m) is not None),
+    (
+        _CLARABEL,
+        lambda m: _has_many_variables(m) and any(p.members for p in m.blocks.places.values()),
+    ),
     (_GRADIENT, _suits_gradients),
     (_INTERIOR, _has_many_active),
     (_CLARABEL, _is_small_conic),

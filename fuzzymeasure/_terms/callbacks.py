@@ -151,15 +151,15 @@ class Callback(UserFunction, OfVariable):
     def _call(self, whole: Variables, name: str, *, normalized: bool = True) -> list[Any]:
         """Call it, once for each member."""
 
-        def argument(reference: Reference, view: View, member: int) -> Any:
-            own = view.variables(whole, member)
+        def argument(reference: Reference, own: Variables) -> Any:
             if whole.blocks.place(reference.variable).first is None:
-                return view.own.units.scale * own.vector
+                return own.blocks.units.scale * own.vector
             return MeasureExpression(own, whole, scaled=self._scaled, normalized=normalized)
 
-        views = list(zip(self._references(), self._views(whole.blocks), strict=True))
-        members = range(max(view.number for _, view in views))
-        return [self._call_on([argument(*each, i) for each in views], name) for i in members]
+        views = self._views(whole.blocks)
+        number = max(view.number for view in views)
+        members = zip(*(view.variables(whole, number) for view in views), strict=True)
+        return [self._call_on([*map(argument, self._references(), own)], name) for own in members]
 
     def _views(self, blocks: Blocks) -> list[View]:
         each = zip(self._references(), self._arguments, strict=True)

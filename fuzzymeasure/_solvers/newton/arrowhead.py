@@ -66,9 +66,8 @@ def _ties_members(part: Any, owners: IntArray) -> bool:
     if not pieces:
         return False
     whole = len(pieces) == len(part.map.pieces)
-    matrix, starts = (part.map if whole else ScoreMap(part.blocks, pieces)).extended, None
-    if isinstance(part, LocalFit):
-        starts = part.curvature(part.scores(part.blocks.join())).starts
+    matrix = (part.map if whole else ScoreMap(part.blocks, pieces)).extended
+    starts = part.starts if isinstance(part, LocalFit) else None
     return bool(_spans_members(matrix, owners, starts).any())
 
 
