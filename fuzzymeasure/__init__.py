@@ -1,6 +1,9 @@
 """Identify fuzzy measures (capacities), the set functions behind the Choquet integral."""
 
-from fuzzymeasure import _old_pickles, plot
+import importlib as _importlib
+import typing as _typing
+
+from fuzzymeasure import _old_pickles
 from fuzzymeasure._analysis.acceptability import RankAcceptability, rank_acceptability
 from fuzzymeasure._analysis.benchmarking.comparison import compare_solvers
 from fuzzymeasure._analysis.benchmarking.families import benchmark_problems
@@ -18,15 +21,6 @@ from fuzzymeasure._errors import (
     SolverError,
     UnboundedError,
 )
-from fuzzymeasure._learning.complexity import covering_k, vc_bounds
-from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
-from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
-from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
-from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
-from fuzzymeasure._learning.fitting.predictions import Prediction
-from fuzzymeasure._learning.kernel import choquet_kernel
-from fuzzymeasure._learning.selection.bootstrap import bootstrap
-from fuzzymeasure._learning.selection.cross_validated import ChoquetClassifierCV, ChoquetRegressorCV
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.choice_loss import ChoiceLoss
@@ -72,6 +66,50 @@ from fuzzymeasure._terms.structure import (
 )
 from fuzzymeasure._terms.term import Constraint, Term
 from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
+
+# `_learning` and `plot` load scikit-learn, which a `Problem` does not need. So a name of theirs is
+# imported on first use. List it in three places: in this table, under TYPE_CHECKING and in __all__.
+_ON_FIRST_USE = {
+    "ChoquetClassifier": "_learning.estimators.classifier",
+    "ChoquetClassifierCV": "_learning.selection.cross_validated",
+    "ChoquetOrdinalClassifier": "_learning.estimators.ordinal",
+    "ChoquetRegressor": "_learning.estimators.regressor",
+    "ChoquetRegressorCV": "_learning.selection.cross_validated",
+    "CriteriaScaler": "_learning.estimators.scaler",
+    "Prediction": "_learning.fitting.predictions",
+    "bootstrap": "_learning.selection.bootstrap",
+    "choquet_kernel": "_learning.kernel",
+    "covering_k": "_learning.complexity",
+    "vc_bounds": "_learning.complexity",
+}
+
+if _typing.TYPE_CHECKING:
+    from fuzzymeasure import plot
+    from fuzzymeasure._learning.complexity import covering_k, vc_bounds
+    from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
+    from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
+    from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
+    from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
+    from fuzzymeasure._learning.fitting.predictions import Prediction
+    from fuzzymeasure._learning.kernel import choquet_kernel
+    from fuzzymeasure._learning.selection.bootstrap import bootstrap
+    from fuzzymeasure._learning.selection.cross_validated import (
+        ChoquetClassifierCV,
+        ChoquetRegressorCV,
+    )
+else:  # hidden from type checkers, which would else accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name == "plot":
+            return _importlib.import_module("fuzzymeasure.plot")
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'fuzzymeasure' has no attribute {name!r}")
+        module = _importlib.import_module(f"fuzzymeasure.{_ON_FIRST_USE[name]}")
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = "1.1.0"
 

@@ -12,12 +12,14 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.machinery import PathFinder
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._pickling import named, restore
+from fuzzymeasure._pickling import named, restore, subclass_hooks
 
 _Attributes = dict[str, Any]
 
@@ -242,18 +244,35 @@ _UPGRADES = {
     "CriteriaScaler": _scaler,
 }
 """These classes are still pickled as their attributes, as scikit-learn's own are."""
+_DEFINED_LATER = {"ChoquetDistribution", "NotSaved", "Prediction", *_UPGRADES}
+"""The classes that importing the package does not load."""
 
 
 def offer_old_names() -> None:
-    """Make the old pickles open. Today's classes must all have been imported."""
-    for package, modules in _OLD_MODULES.items():
-        for module in modules.split():
-            vars(_module(f"{package}.{module}"))["__getattr__"] = _old_attribute
-    for name, reader in _READERS.items():
-        named(name).__setstate__ = _state_setter(reader)
+    """Make the old pickles open, without loading what the package imports on first use."""
+    _offer_modules()
+    for name in _READERS.keys() - _DEFINED_LATER:
+        named(name).__setstate__ = _state_setter(_READERS[name])
     named("SetFunction")._unchecked = classmethod(_measure)  # a measure was pickled as that call
-    for name, upgrade in _UPGRADES.items():
-        named(name).__setstate__ = _upgrading(named(name).__setstate__, upgrade)
+    subclass_hooks.append(_offer_later)
+
+
+def _offer_later(kind: Any) -> None:
+    name = kind.__name__
+    if name not in _DEFINED_LATER or not kind.__module__.startswith("fuzzymeasure."):
+        return
+    _offer_modules()  # a pickle names a class before its parts, whose modules are loaded by now
+    if name in _UPGRADES:
+        kind.__setstate__ = _upgrading(kind.__setstate__, _UPGRADES[name])
+    else:
+        kind.__setstate__ = _state_setter(_READERS[name])
+
+
+def _offer_modules() -> None:
+    for package, modules in _OLD_MODULES.items():
+        for name in modules.split():
+            if module := _module(f"{package}.{name}"):
+                vars(module)["__getattr__"] = _old_attribute
 
 
 def _upgrading(set_state: Any, upgrade: Callable[[_Attributes], _Attributes]) -> Any:
@@ -282,11 +301,12 @@ def _old_attribute(name: str) -> Any:
     return _Bag if name in _GONE.split() else named(name)
 
 
-def _module(name: str) -> ModuleType:
-    """Return today's module of this name, or else an empty one."""
-    if parent := name.rpartition(".")[0]:
-        _module(parent)
-    try:
-        return import_module(name)
-    except ModuleNotFoundError:
-        return sys.modules.setdefault(name, ModuleType(name))
+def _module(name: str) -> ModuleType | None:
+    """Return today's module of this name if it is loaded, and an empty one if there is none."""
+    if name in sys.modules:
+        return sys.modules[name]
+    path = Path(__file__).parent.joinpath(*name.split(".")[1:])
+    if PathFinder.find_spec(name, [str(path.parent)]):
+        return import_module(name) if path.is_dir() else None
+    _module(name.rpartition(".")[0])
+    return sys.modules.setdefault(name, ModuleType(name))

@@ -5,8 +5,6 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-from joblib import Parallel, delayed, wrap_non_picklable_objects
-from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from fuzzymeasure._errors import InputError
@@ -16,6 +14,9 @@ def run_all(
     function: Callable[..., Any], calls: Sequence[tuple], n_jobs: int | None, progress: str | None
 ) -> list[Any]:
     """Return `function(*call)` for each call, in order; `progress` is the title of a bar."""
+    from joblib import Parallel, delayed, wrap_non_picklable_objects  # slow to import
+    from joblib.parallel import get_active_backend
+
     if n_jobs is not None and (not isinstance(n_jobs, Real) or n_jobs == 0):
         raise InputError(
             f"n_jobs must be a number of workers, -1 for one per core, or None; got {n_jobs!r}."

@@ -8,11 +8,20 @@ import sys
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cached_property, update_wrapper
+from importlib import import_module
 from inspect import signature
 from typing import Any, TypeVar
 
 _Class = TypeVar("_Class", bound=type)
 _PRIVATE_BY_NAME: dict[str, Any] = {}
+_ON_FIRST_USE = {
+    "ChoquetDistribution": "fuzzymeasure._measures.distribution",
+    "NotSaved": "fuzzymeasure._learning.saving.values",
+    "_MissingExtraError": "fuzzymeasure.plot._canvas",
+}
+"""The modules of the private lasting names that importing the package does not load."""
+subclass_hooks: list[Callable[[type], None]] = []
+"""Each is called with every subclass of `Picklable` that is defined from then on."""
 
 
 class Picklable:
@@ -24,6 +33,11 @@ class Picklable:
     """
 
     __slots__ = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for hook in subclass_hooks:
+            hook(cls)
 
     def _saved(self) -> dict[str, Any]:
         """Return builtins, arrays, frames and public objects.
@@ -65,6 +79,8 @@ def restore(kind: Any, data: dict[str, Any], added: dict[str, Any] | None = None
 
 def named(name: str) -> Any:
     """Return the class or function with this lasting name."""
+    if name in _ON_FIRST_USE:
+        import_module(_ON_FIRST_USE[name])
     return _PRIVATE_BY_NAME.get(name) or getattr(sys.modules["fuzzymeasure"], name)
 
 
@@ -99,7 +115,7 @@ class _NamedFunction:
 
 
 def _name_of(kind: type) -> str | None:
-    is_public = vars(sys.modules["fuzzymeasure"]).get(kind.__name__) is kind
+    is_public = getattr(sys.modules["fuzzymeasure"], kind.__name__, None) is kind
     return kind.__name__ if is_public else vars(kind).get("_lasting_name")
 
 

@@ -15,6 +15,7 @@ import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 from threadpoolctl import threadpool_limits  # noqa: E402
 
+import fuzzymeasure as fm
 from tests.sampling import covering  # noqa: E402
 
 threadpool_limits(1)  # for the libraries that pytest has loaded already
@@ -70,3 +71,10 @@ def data_folder():
     if not (folder / "datasets.json").exists():
         pytest.skip("the paper's data sets are absent; set FUZZYMEASURE_DATA to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _everything_imported():
+    """A module that was first imported under a test's monkeypatch would keep the stand-in."""
+    for name in fm.__all__:
+        getattr(fm, name)

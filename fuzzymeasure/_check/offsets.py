@@ -8,7 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from fuzzymeasure._model.fit import DataFit
 from fuzzymeasure._model.model import Model, cached_per_model
@@ -84,7 +84,7 @@ def _best_constant(model: Model) -> tuple[FloatArray, float]:
     def offset_at(t: float) -> float:
         return likely + math.sinh(np.clip(np.nan_to_num(t), -_FARTHEST, _FARTHEST))
 
-    search = optimize.minimize_scalar(
+    search = scipy.optimize.minimize_scalar(
         lambda t: total(offset_at(t)), (0, 0.01), tol=_SEARCH_ERROR**2
     )
     best = offset_at(search.x)

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import factorial
 
 from fuzzymeasure._coordinates.base import Coordinates, Kind, Metric, by_column, edges_between
 from fuzzymeasure._coordinates.designs import Design, MobiusOfValues, SparseDesign
@@ -156,6 +156,7 @@ class ValueCoordinates(Coordinates):
         """Return E[step on S · step on T] for a uniform row; it is 0 unless the sets are nested."""
         larger, smaller = self.mobius_design().matrix.nonzero()
         s, t, m = self.sizes[smaller], self.sizes[larger], self.count
+        factorial = scipy.special.factorial
         in_one_chain = factorial(s) * factorial(t - s) * factorial(m - t) / factorial(m)
         half = sparse.csr_array((in_one_chain / ((m + 1) * (m + 2)), (larger, smaller)))
         return half + half.T

@@ -1,16 +1,18 @@
 """Tables and columns of polars, Arrow and other libraries, as those of pandas."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from fuzzymeasure._deferred import DeferredModule
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._types import Data
 
-_WIDE = (nw.Int128, nw.UInt128)
-"""NumPy has no such integers."""
+if TYPE_CHECKING:
+    import narwhals.stable.v2 as nw
+else:
+    nw = DeferredModule("narwhals.stable.v2")
 
 
 def columns_of(table: Data, argument: str) -> dict[Any, Any]:
@@ -59,25 +61,30 @@ def as_entries(vector: Data) -> Data:
     if getattr(getattr(vector, "type", None), "ordered", False):  # narwhals takes no Arrow array
         return vector.to_pandas().array
     column = nw.from_native(vector, series_only=True, pass_through=True)
-    if isinstance(column, nw.Series) and (_is_ordered(column) or column.dtype in _WIDE):
+    if isinstance(column, nw.Series) and (_is_ordered(column) or _is_wide(column)):
         return _entries(column)
     return vector
 
 
-def _entries(column: nw.Series[Any]) -> Any:
+def _entries(column: "nw.Series[Any]") -> Any:
     # `to_pandas` would make users of polars install Arrow.
     if _is_ordered(column):
         return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
     if column.dtype == nw.Categorical:
         return pd.Categorical(column.to_list())
-    if column.dtype in _WIDE:
+    if _is_wide(column):
         return pd.Series(column.to_list()).to_numpy()
     if column.dtype.is_float() or column.dtype.is_integer():
         return column.to_numpy()
     return pd.Series(column.to_list(), dtype=object)
 
 
-def _is_ordered(column: nw.Series[Any]) -> bool:
+def _is_wide(column: "nw.Series[Any]") -> bool:
+    """Tell whether a column holds integers that NumPy lacks."""
+    return column.dtype in (nw.Int128, nw.UInt128)
+
+
+def _is_ordered(column: "nw.Series[Any]") -> bool:
     # Older polars calls every Categorical ordered, by the order in which its labels turn up.
     if column.implementation.is_polars():
         return bool(column.dtype == nw.Enum)

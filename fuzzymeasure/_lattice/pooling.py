@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from itertools import permutations
 
 import numpy as np
-from scipy.optimize import isotonic_regression as pool_along_chain
+import scipy
 
 from fuzzymeasure._lattice.closures import unpinned
 from fuzzymeasure._lattice.subsets import cardinality_order, criteria_count, subset_sizes
@@ -58,7 +58,7 @@ def pool_along_chains(values: FloatArray, *, pin_full: bool) -> FloatArray:
         for chain in chains:
             along = pooled[chain].tolist()
             if along != sorted(along):
-                pooled[chain] = pool_along_chain(along).x
+                pooled[chain] = scipy.optimize.isotonic_regression(along).x
     return pooled
 
 

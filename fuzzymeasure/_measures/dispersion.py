@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy.special import entr
+import scipy
 
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, require_table, subset_sizes
@@ -36,7 +36,9 @@ def variance(function: Storage) -> float:
 
 def entropy(function: Storage) -> float:
     """Return −Σ w·g·ln g / ln m, for a monotone function."""
-    total = _sum_over_gains(compact(function), lambda gains: entr(np.maximum(gains, 0)))
+    total = _sum_over_gains(
+        compact(function), lambda gains: scipy.special.entr(np.maximum(gains, 0))
+    )
     return float(total / np.log(function.count))
 
 

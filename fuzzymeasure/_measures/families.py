@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
+import scipy
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
@@ -144,7 +144,9 @@ def _reach_one(increasing: Callable[[float], float], low: float, high: float) ->
     if increasing(high) <= 1:
         return high
     # With next to no absolute tolerance, a tiny root is also found to its last digit.
-    return float(brentq(lambda x: increasing(x) - 1, low, high, xtol=1e-300, maxiter=2000))
+    return float(
+        scipy.optimize.brentq(lambda x: increasing(x) - 1, low, high, xtol=1e-300, maxiter=2000)
+    )
 
 
 @cache

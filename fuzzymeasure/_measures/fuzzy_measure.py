@@ -5,7 +5,6 @@ from typing import Any, Self
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import read_criteria
 from fuzzymeasure._measures import dispersion, families, information, integrals, sampling, validity
-from fuzzymeasure._measures.distribution import ChoquetDistribution
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import TOLERANCE, Storage
 from fuzzymeasure._types import Data, FloatArray, Name
@@ -136,6 +135,8 @@ class FuzzyMeasure(SetFunction):
         and the rest. The mean and the deviation are closed forms. The cdf and the density
         are exact, and take up to 12 criteria.
         """
+        from fuzzymeasure._measures.distribution import ChoquetDistribution  # loads scipy.stats
+
         return ChoquetDistribution(self._storage).freeze()
 
     def entropy(self) -> float:

@@ -10,7 +10,7 @@ from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import binom
+import scipy
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.arguments import one_of
@@ -28,7 +28,7 @@ Presence: TypeAlias = Callable[[Any, Any], Any]
 
 def shapley(present: Any, absent: Any) -> Any:
     """Sizes are equally likely, and so are the sets of one size."""
-    return 1 / ((present + absent + 1) * binom(present + absent, present))
+    return 1 / ((present + absent + 1) * scipy.special.binom(present + absent, present))
 
 
 def banzhaf(present: Any, absent: Any) -> Any:

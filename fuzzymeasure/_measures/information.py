@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, logsumexp
+import scipy
 
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import one_of, positive_number, whole_number
@@ -81,7 +81,7 @@ def _joint_entropies(
 
 def _entropy(shares: FloatArray, kind: str, alpha: float) -> float:
     if alpha == 1:
-        return float(entr(shares).sum())
+        return float(scipy.special.entr(shares).sum())
     logs = np.log(shares)
     with np.errstate(over="ignore"):
         excess = shares @ np.expm1((alpha - 1) * logs)  # Σ p^α − 1, exact also near α = 1
@@ -90,7 +90,7 @@ def _entropy(shares: FloatArray, kind: str, alpha: float) -> float:
     if excess > -0.5:
         return float(np.log1p(excess) / (1 - alpha))
     with np.errstate(over="ignore"):
-        rest = logsumexp(alpha * (logs - logs.max()))
+        rest = scipy.special.logsumexp(alpha * (logs - logs.max()))
     return float(alpha / (1 - alpha) * logs.max() + rest / (1 - alpha))
 
 

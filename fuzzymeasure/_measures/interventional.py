@@ -9,8 +9,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import binom
 
 from fuzzymeasure._chunks import chunks
 from fuzzymeasure._errors import SizeLimitError
@@ -57,7 +57,7 @@ def _steps(mobius: SparseMobius, rows: int, baseline: int) -> tuple[float, float
     """Return the estimated work of `_by_sets` and of `_by_levels`."""
     m = mobius.count
     coalitions = sum(len(block.members) * 2.0 ** min(block.size, 100) for block in mobius.blocks)
-    calls = min(coalitions, binom(m, np.arange(mobius.degree())).sum())
+    calls = min(coalitions, scipy.special.binom(m, np.arange(mobius.degree())).sum())
     by_sets = coalitions * rows + calls * (_STEPS_OF_A_CALL + _STEPS_OF_A_SORTED_ROW * baseline)
     if m > MAX_TABLE_CRITERIA:
         return by_sets, math.inf

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+import scipy
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
@@ -39,13 +39,13 @@ class Softmax(Picklable, ChoiceLoss):
     name = "softmax"
 
     def value(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return -(y * log_softmax(score, axis=1)).sum(axis=1)
+        return -(y * scipy.special.log_softmax(score, axis=1)).sum(axis=1)
 
     def slope(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return softmax(score, axis=1) - y
+        return scipy.special.softmax(score, axis=1) - y
 
     def curvature(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        p = softmax(score, axis=1)
+        p = scipy.special.softmax(score, axis=1)
         return p[:, :, np.newaxis] * (np.eye(y.shape[1]) - p[:, np.newaxis])
 
     def expression(self, score: Expression, y: FloatArray) -> Expression:

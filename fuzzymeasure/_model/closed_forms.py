@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import entr, logsumexp, xlog1py
+import scipy
 
 from fuzzymeasure._model import losses
 from fuzzymeasure._model.choice_loss import ChoiceLoss, Softmax
@@ -80,7 +80,8 @@ class _LogOdds(_Known):
     def _line(self, slopes: FloatArray, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
         wrong = np.clip(-self.targets * slopes, 0.0, 1.0)
         slopes = -self.targets * wrong
-        return slopes, entr(wrong) - xlog1py(1 - wrong, -wrong) + slopes * scores
+        entropies = scipy.special.entr(wrong) - scipy.special.xlog1py(1 - wrong, -wrong)
+        return slopes, entropies + slopes * scores
 
 
 class _Counts(_Known):
@@ -93,7 +94,9 @@ class _Counts(_Known):
         return np.where(self.targets > EPSILON * self.size, 0.0, -1.0)
 
     def best_constant(self, weights: FloatArray, shift: Any) -> float:
-        return float(np.log(weights @ self.targets) - logsumexp(shift + np.log(weights)))
+        return float(
+            np.log(weights @ self.targets) - scipy.special.logsumexp(shift + np.log(weights))
+        )
 
     def lines(self, scores: FloatArray, subgradient: Subgradient | None) -> Lines:
         values, slopes, value_errors, _ = super().lines(scores, subgradient)
@@ -102,7 +105,8 @@ class _Counts(_Known):
 
     def _line(self, slopes: FloatArray, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
         means = np.maximum(slopes + self.targets, 0.0)
-        return means - self.targets, (means - self.targets) * scores + means + entr(means)
+        slopes = means - self.targets
+        return slopes, slopes * scores + means + scipy.special.entr(means)
 
 
 class _Clipped(_Known):

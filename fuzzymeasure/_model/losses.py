@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
@@ -48,7 +48,7 @@ class Logistic(_BuiltIn):
         return np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0.0)
 
     def slope(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return -y * expit(-y * score)
+        return -y * scipy.special.expit(-y * score)
 
     def curvature(self, score: FloatArray, y: FloatArray) -> FloatArray:
         odds = np.exp(-np.abs(score))

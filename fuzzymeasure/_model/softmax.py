@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import entr, xlog1py
 
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.row_losses import Lines
@@ -24,7 +24,7 @@ class SoftmaxLosses(SituationLosses):
 
     @cached_property
     def lower_bounds(self) -> FloatArray:
-        return (1 - 8 * EPSILON) * entr(self.chosen)
+        return (1 - 8 * EPSILON) * scipy.special.entr(self.chosen)
 
     @cached_property
     def open_sides(self) -> FloatArray:
@@ -57,8 +57,8 @@ class SoftmaxLosses(SituationLosses):
             q /= np.repeat(np.add.reduceat(q, self.starts), self.sizes)
         q[self.starts] = 0.0
         rest, slopes = np.add.reduceat(q, self.starts).clip(max=1.0), self.balanced(q - self.chosen)
-        entropies, rises = entr(q), -slopes * self.margins(scores)
-        entropies[self.starts] = -xlog1py(1 - rest, -rest)
+        entropies, rises = scipy.special.entr(q), -slopes * self.margins(scores)
+        entropies[self.starts] = -scipy.special.xlog1py(1 - rest, -rest)
         errors = 4 * EPSILON * (np.abs(slopes) + self._others)
         return Lines(entropies + rises, slopes, 4 * EPSILON * (entropies + abs(rises)), errors)
 

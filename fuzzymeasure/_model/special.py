@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import entr, logit
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._coordinates.designs import Directions
@@ -29,7 +29,7 @@ class Spacing(Smooth):
 
     def best_offsets(self) -> FloatArray:
         """Return those of the ordinal risk that it belongs to."""
-        return logit(np.cumsum(self.shares[:-1])) / self.blocks.units.offset
+        return scipy.special.logit(np.cumsum(self.shares[:-1])) / self.blocks.units.offset
 
     def scores(self, vector: FloatArray) -> FloatArray:
         return self._differences @ vector[self.blocks.offsets]
@@ -78,7 +78,7 @@ class NegativeEntropy(Composite):
         return -self.size / np.e
 
     def total(self, scores: FloatArray) -> float:
-        return -float(self.weights @ entr(np.maximum(scores, 0.0)))
+        return -float(self.weights @ scipy.special.entr(np.maximum(scores, 0.0)))
 
     def perspective(self, variables: Variables) -> Expression:
         return self.weights @ cp.rel_entr(self._in_cvxpy(variables), variables.scale)

@@ -1,7 +1,7 @@
 """`repair`: the classical corrections, which are monotone but need not be nearest."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from fuzzymeasure._inputs.arguments import one_of
 from fuzzymeasure._lattice import pooling
@@ -103,4 +103,4 @@ def _nearest_share(excess: FloatArray, width: FloatArray, norm: Norm) -> float:
 
     if imbalance(0) <= 0 or imbalance(1) >= 0:
         return float(imbalance(0) > 0)
-    return float(brentq(imbalance, 0, 1, xtol=1e-16))
+    return float(scipy.optimize.brentq(imbalance, 0, 1, xtol=1e-16))

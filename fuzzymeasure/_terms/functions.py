@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import wrap_non_picklable_objects
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._pickling import saved_function
@@ -149,6 +148,8 @@ def _globals_read(function: Any) -> list[str]:
     """
     if type(function) is not FunctionType:
         return []
+    from joblib import wrap_non_picklable_objects  # slow to import
+
     blank = dict.fromkeys(function.__globals__) | {"__name__": "__main__"}
     cells = tuple(CellType() for _ in _cells(function))
     stand_in = FunctionType(function.__code__, blank, closure=cells)

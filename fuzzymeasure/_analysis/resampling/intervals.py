@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
+import scipy
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._measures.set_function import SetFunction
@@ -78,8 +78,8 @@ def expanded(confidence: float, units: float, resamples: int) -> float:
     Percentiles act like a normal quantile on a variance that is divided by n, where Student's and
     n − 1 are due. And B draws part the line into B + 1 equally likely pieces, not B − 1.
     """
-    reach = stdtrit(units - 1, (1 + confidence) / 2) * np.sqrt(units / (units - 1))
-    return min(1.0, float(2 * ndtr(reach) - 1) * (resamples + 1) / (resamples - 1))
+    reach = scipy.special.stdtrit(units - 1, (1 + confidence) / 2) * np.sqrt(units / (units - 1))
+    return min(1.0, float(2 * scipy.special.ndtr(reach) - 1) * (resamples + 1) / (resamples - 1))
 
 
 def percentiles(

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import column_or_1d
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.rounding import tied
@@ -16,6 +15,8 @@ def read_target(y: Data, X: Data, length: int, *, fitting: bool = True) -> pd.Se
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     target = as_series(match_rows(y, X, "y"), "y", length)
     if fitting and isinstance(y, np.ndarray) and y.ndim == 2:
+        from sklearn.utils import column_or_1d  # slow to import
+
         column_or_1d(y, warn=True)  # scikit-learn's own warning, which its users filter for
     if (missing := is_missing(target)).any():
         row = row_label(target, int(np.argmax(missing)))

@@ -1,11 +1,10 @@
 """`bootstrap`, and the refits of an estimator that it takes."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from fuzzymeasure._analysis.resampling.draws import times_drawn
 from fuzzymeasure._analysis.resampling.intervals import (
@@ -22,10 +21,12 @@ from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.fitting.fit import fit_model, scalings_of
 from fuzzymeasure._learning.scaling.curves import SIGNS
 from fuzzymeasure._learning.selection.folds import read_sklearn_seed
-from fuzzymeasure._learning.selection.pipelines import Chain
 from fuzzymeasure._parallel import run_all
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
+
+if TYPE_CHECKING:
+    from fuzzymeasure._learning.selection.pipelines import Chain
 
 
 def bootstrap(
@@ -90,6 +91,10 @@ def bootstrap(
         return bootstrap_problem(
             estimator, wanted, groups, seeds, float(confidence), n_jobs, progress
         )
+    from sklearn.base import clone  # only here, since a Problem needs no scikit-learn
+
+    from fuzzymeasure._learning.selection.pipelines import Chain
+
     Chain.of(estimator, "estimator")  # before `clone` refuses it in other words
     if X is None or quantities is not None:
         raise InputError("An estimator takes X and y, and only a Problem takes quantities.")
@@ -127,7 +132,7 @@ def bootstrap(
 class _Resampler:
     """Draws rows and refits. `raw` is what the steps in front take, if there are any."""
 
-    steps: Chain
+    steps: "Chain"
     raw: Dataset | None
     sample: Sample
     groups: IntArray | None
@@ -164,7 +169,7 @@ class _Resampler:
             return self.sample.weighted(self.sample.weights * counts), self.settings, self.names
         raw, rows = self.raw, np.repeat(np.arange(len(counts)), counts)
         X, y = (part.iloc[rows].reset_index(drop=True) for part in (raw.frame, raw.target))
-        steps = Chain(tuple(clone(step) for step in self.steps.front), clone(self.steps.last))
+        steps = self.steps.cloned()
         # A row that is drawn twice is still one individual, so its first copy takes all the weight.
         weights = raw.sample_weight[rows] * (np.diff(rows, prepend=-1) > 0)
         sample = steps.last._sample(Dataset(steps.fit_front(as_given(X, raw.X), y), y, weights))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import whole_number
@@ -163,6 +162,12 @@ def read_sklearn_seed(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return random_state
     try:
-        return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+        if isinstance(random_state, Integral):  # as scikit-learn does, without loading it
+            state = np.random.RandomState(int(random_state))
+        else:
+            from sklearn.utils import check_random_state
+
+            state = check_random_state(random_state)
+        return np.random.default_rng(state.randint(2**31 - 1))
     except ValueError as error:
         raise InputError(f"random_state must be None, a seed or a generator: {error}") from error

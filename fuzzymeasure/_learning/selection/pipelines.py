@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.base import clone
+
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered
 from fuzzymeasure._learning.estimators.base import ChoquetEstimator
@@ -35,6 +37,9 @@ class Chain:
                 f"one; got {type(model).__name__}."
             )
         return steps
+
+    def cloned(self) -> "Chain":
+        return Chain(tuple(clone(step) for step in self.front), clone(self.last))
 
     def fit_front(self, X: Data, y: Data) -> Data:
         """Fit the transformers, and return the rows that the estimator is to be fitted to."""

@@ -10,7 +10,7 @@ from itertools import count
 from typing import cast
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from fuzzymeasure._clock import seconds_left
 from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
@@ -160,12 +160,12 @@ class _OnRays:
             if seconds_left() <= 0:
                 raise StopIteration
 
-        found = optimize.minimize(
+        found = scipy.optimize.minimize(
             rise,
             start,
             jac=True,
             method="L-BFGS-B",
-            bounds=optimize.Bounds(low, high),
+            bounds=scipy.optimize.Bounds(low, high),
             callback=stop_when_late,
             options={"maxiter": steps, "ftol": 0.0, "gtol": 0.0},
         )

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy
+from scipy import linalg
 
 from fuzzymeasure._dense import cholesky
 from fuzzymeasure._types import FloatArray, IntArray
@@ -70,7 +71,7 @@ class NonnegativeProgram(NamedTuple):
             linear = matrix - rest[:, np.newaxis]
             unit = np.linalg.norm(linear, axis=0).min() or 1.0
             matrix, rest = np.vstack([linear, np.full(rest.size, unit)]), np.append(0 * rest, unit)
-        weights = optimize.nnls(matrix, rest, maxiter=30 * self.size)[0]
+        weights = scipy.optimize.nnls(matrix, rest, maxiter=30 * self.size)[0]
         weights /= weights.sum() if self.fixed_total else 1.0
         if not free:
             return weights
