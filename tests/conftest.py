@@ -15,7 +15,7 @@ import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 from threadpoolctl import threadpool_limits  # noqa: E402
 
-import fuzzymeasure as fm
+import fuzzymeasure as fm  # noqa: E402
 from tests.sampling import covering  # noqa: E402
 
 threadpool_limits(1)  # for the libraries that pytest has loaded already
