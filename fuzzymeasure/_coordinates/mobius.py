@@ -1,5 +1,6 @@
 """The Möbius coefficients of a list of subsets as unknowns."""
 
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -19,7 +20,7 @@ from fuzzymeasure._measures import inner_products
 from fuzzymeasure._measures.indices import Presence
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import Block, SparseMobius
-from fuzzymeasure._types import FloatArray, IntArray, Members, Name
+from fuzzymeasure._types import EPSILON, FloatArray, IntArray, Members, Name
 
 _SPARSE_ROWS = 50
 """Rows with this many entries for each coefficient are still sparse: sets of 7 have 46."""
@@ -99,7 +100,7 @@ class MobiusCoordinates(Coordinates):
         form = inner_products.products(self._incidence, self._incidence, kernel)
         centre = self.from_function(reference)
         if centre is not None:
-            return form, centre, 0.0
+            return form, self._as_repaired(centre), 0.0
         sets = inner_products.incidence(theirs, self.count)
         products = inner_products.products(self._incidence, sets, kernel) @ coefficients
         centre = linalg.cho_solve(linalg.cho_factor(form), products)
@@ -168,6 +169,18 @@ class MobiusCoordinates(Coordinates):
     @cached_property
     def _tables(self) -> GainTables:
         return gain_tables_of(self.criteria, self.subsets)
+
+    def _as_repaired(self, vector: FloatArray) -> FloatArray:
+        """Return a measure in the last bits that an answer would have, and else the vector itself.
+
+        Only then can an answer reach it. A sum over 2^m values magnifies those bits past any gap.
+        """
+        with suppress(SizeLimitError), np.errstate(all="ignore"):
+            # The first repair makes the total 1, on which the grid of the second depends.
+            exact = self.made_monotone(self.made_monotone(vector, normalized=True), normalized=True)
+            if np.abs(exact - vector).max() <= 8 * EPSILON * self.size:
+                return exact
+        return vector
 
     def _raised(self, vector: FloatArray) -> FloatArray:
         raised = vector.copy()
