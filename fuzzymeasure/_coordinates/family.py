@@ -12,7 +12,7 @@ import numpy as np
 from fuzzymeasure._coordinates import limits
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates, gain_tables_of
-from fuzzymeasure._coordinates.rays import BeliefCoordinates, PairCoordinates
+from fuzzymeasure._coordinates.rays import BeliefCoordinates, PairCoordinates, PlausibilityCoordinates
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._measures.set_function import SetFunction
@@ -28,8 +28,14 @@ class Family:
     order: int | None = None
     sets: tuple[Members, ...] | None = None
     """None stands for the set of all criteria."""
-    nonnegative: bool = False
-    """Whether every coefficient is 0 or more."""
+    sign: int = 0
+    """1 if no interaction is negative, and −1 if none is positive, which only pairs can keep."""
+
+    @property
+    def has_only_pairs(self) -> bool:
+        """Whether no three criteria interact."""
+        sizes = [len(self.criteria)] if self.sets is None else map(len, self.sets)
+        return min(max(sizes, default=1), self.order or 3) <= 2
 
     @property
     def is_unrestricted(self) -> bool:
@@ -39,6 +45,10 @@ class Family:
     @property
     def _spans_all(self) -> bool:
         return self.sets is None or any(len(s) == len(self.criteria) for s in self.sets)
+
+    def with_sign(self, sign: int) -> "Family":
+        """Return the family whose interactions have this sign. With both signs, none is left."""
+        return replace(self, sign=sign, order=1 if self.sign == -sign else self.order)
 
     def within(self, groups: Sequence[Members]) -> "Family":
         """Return the family without the subsets that reach across the parts of a partition."""
@@ -58,17 +68,18 @@ class Family:
         order = min(self.order or count, count)
         if self.sets is not None and not self._spans_all:
             return self._on(self._parts(self.sets, order))
-        if self.nonnegative:
+        if self.sign > 0:
             limits.check_belief_size(count, order)
         else:
             limits.check_size(count, order, chosen=self.sets is not None)
-        if order == count > 2 and not self.nonnegative:
+        if order == count > 2 and not self.sign:
             return ValueCoordinates(self.criteria)
         return self._on(_subsets_up_to(count, order))
 
     def _on(self, subsets: tuple[Members, ...]) -> MobiusCoordinates:
-        if self.nonnegative:
-            return BeliefCoordinates(self.criteria, subsets)
+        if self.sign:
+            kind = BeliefCoordinates if self.sign > 0 else PlausibilityCoordinates
+            return kind(self.criteria, subsets)
         if len(subsets[-1]) <= 2:
             return PairCoordinates(self.criteria, subsets)
         gain_tables_of(self.criteria, subsets)  # refuses those that are too entangled
@@ -79,7 +90,7 @@ class Family:
         count = len(self.criteria)
         limits.check_size(count, 1, chosen=True)
         order = min(order, max(map(len, sets), default=1))
-        has_rays = self.nonnegative or order <= 2
+        has_rays = self.sign or order <= 2
         most = limits.MAX_RAY_COEFFICIENTS if has_rays else limits.MAX_HIGH_ORDER_COEFFICIENTS
         found: set[Members] = {(i,) for i in range(count)}
         sizes = range(2, order + 1)

@@ -16,7 +16,9 @@ from fuzzymeasure._terms.term import Constraint
 _MOST_STATED_ZEROS = 1_100
 """Past so many coefficients, a constraint for each costs more than all the rest of a solve."""
 _MOST_STATED_SIGNS = 2_000
-"""Up to here "working_set" takes a constraint for each sign, and it cannot take them built in."""
+"""Up to here a constraint for each sign is worth its cost, since only pairs keep a dual without."""
+_MOST_STATED_PAIRS = 120
+"""Up to here, constraints on the signs of pairs make a fit less than twice as slow."""
 
 
 class Narrowed(NamedTuple):
@@ -24,6 +26,8 @@ class Narrowed(NamedTuple):
 
     coordinates: Coordinates
     labels: list[Hashable]
+    sign: Hashable | None = None
+    """The first of them that gives the pairs one sign, if only pairs interact."""
 
 
 def narrowed(
@@ -43,17 +47,20 @@ def narrowed(
         return Narrowed(family.coordinates(), [])
     whole = _within_limits(family)
     size = whole.size if whole else math.inf
-    # A model without monotonicity has no rays, and so cannot keep its coefficients above 0.
-    keeps_signs = monotone and size > _MOST_STATED_SIGNS
-    labels = [label for label, own in alone.items() if keeps_signs or not own.nonnegative]
+    # A model without monotonicity has no rays, and so cannot keep the signs of its coefficients.
+    most = _MOST_STATED_PAIRS if family.has_only_pairs else _MOST_STATED_SIGNS
+    labels = [label for label, own in alone.items() if (monotone and size > most) or not own.sign]
     for label in labels:
         family = constraints[label]._narrowed(family)
+    signs = [label for label in labels if alone[label].sign]
+    has_one_sign = len({alone[label].sign for label in signs}) == 1
+    priced = signs[0] if has_one_sign and family.has_only_pairs else None
     if whole is None:
-        return Narrowed(family.coordinates(), labels)
+        return Narrowed(family.coordinates(), labels, priced)
     # Values have far sparser constraints than all their coefficients would.
-    is_better = labels and size > _MOST_STATED_ZEROS and not family.is_unrestricted
+    is_better = labels and (signs or size > _MOST_STATED_ZEROS) and not family.is_unrestricted
     narrow = _within_limits(family) if is_better else None
-    return Narrowed(narrow, labels) if narrow else Narrowed(whole, [])
+    return Narrowed(narrow, labels, priced) if narrow else Narrowed(whole, [])
 
 
 def _within_limits(family: Family) -> Coordinates | None:

@@ -119,8 +119,8 @@ def _facets(
     if model.monotone and (incidence := _pairs_of_any_sign(coordinates)) is not None:
         facets.append(PairFacets(incidence, _FLAT_ALLOWANCE * is_flat))
     elif model.monotone:
-        gains = (
-            sparse.eye_array(coordinates.size) if coordinates.has_rays else coordinates.all_gains
+        gains: Any = (
+            coordinates.compact_monotonicity(0) if coordinates.has_rays else coordinates.all_gains
         )
         matrix, bounds = sparse.vstack([matrix, gains]), np.append(bounds, np.zeros(gains.shape[0]))
     matrix = sparse.csr_array(matrix)

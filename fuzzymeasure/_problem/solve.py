@@ -23,6 +23,7 @@ from fuzzymeasure._model.units import Units
 from fuzzymeasure._problem.conflicts import feasible
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import warn_of_void_margin
+from fuzzymeasure._problem.sign_duals import sign_duals
 from fuzzymeasure._problem.solution import Report, Solution
 from fuzzymeasure._problem.values import Values
 from fuzzymeasure._solvers.answer import Answer
@@ -87,7 +88,7 @@ def to_solution(
     bounds = description.threshold_bounds or (-np.inf, np.inf)
     thresholds = np.clip(point.offsets / (point.scale or math.nan), *bounds)
     objective, gap = unit * checked.objective, unit * checked.gap
-    duals = _duals(answer.dual, checked)
+    duals = _duals(description, answer.dual, checked)
     report = Report(answer.solver, answer.status, seconds, answer.iterations, gap, answer.violation)
     unknowns = (extra.name for extra in model.blocks.extras)
     return Solution(
@@ -106,10 +107,10 @@ def to_solution(
     )
 
 
-def _duals(dual: Checked, answer: Checked) -> dict[Hashable, float]:
+def _duals(description: Description, dual: Checked, answer: Checked) -> dict[Hashable, float]:
     """Return how fast the user's objective would fall if each constraint were loosened."""
     model, multipliers = dual.model, dual.multipliers
-    rates = dict(multipliers.callbacks)
+    rates = sign_duals(description._narrowed, dual) | dict(multipliers.callbacks)
     rates |= {label: rate / model.convex[label].unit for label, rate in multipliers.convex.items()}
     if multipliers.linear is not None:
         each = model.linear.divisors(answer.point) * np.abs(multipliers.linear) / model.linear.units

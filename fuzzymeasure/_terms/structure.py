@@ -40,12 +40,18 @@ class Supermodular(LinearConstraint):
     def _system(self, coordinates: Coordinates) -> LinearSystem:
         return LinearSystem.between(_second_differences(coordinates, repr(self)), 0.0, np.inf)
 
+    def _narrowed(self, family: Family) -> Family:
+        return family.with_sign(1) if family.has_only_pairs else family
+
 
 class Submodular(LinearConstraint):
     """A criterion adds at most as much to a larger subset: criteria only replace each other."""
 
     def _system(self, coordinates: Coordinates) -> LinearSystem:
         return LinearSystem.between(_second_differences(coordinates, repr(self)), -np.inf, 0.0)
+
+    def _narrowed(self, family: Family) -> Family:
+        return family.with_sign(-1) if family.has_only_pairs else family
 
 
 class NonnegativeMobius(LinearConstraint):
@@ -55,7 +61,7 @@ class NonnegativeMobius(LinearConstraint):
         return LinearSystem.between(_coefficients(coordinates, repr(self)), 0.0, np.inf)
 
     def _narrowed(self, family: Family) -> Family:
-        return replace(family, nonnegative=True)
+        return family.with_sign(1)
 
 
 class NoInteraction(LinearConstraint):

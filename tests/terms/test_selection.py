@@ -218,3 +218,22 @@ def test_projected_gradient_takes_several_thresholds(ridge):
     problem = fm.Problem(objective=risk + ridge * fm.MobiusPenalty(2))
     expected = problem.solve("clarabel").objective
     assert problem.solve("projected_gradient").objective == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("pairs", [[], [(0, 1), (1, 2)]])
+def test_binary_alternatives_reach_a_reference_on_300_criteria(pairs):
+    """The sum over 2^300 values magnifies an error in the last bit to 1e60."""
+    subsets = brute_force.parts(300, pairs)
+    mobius = np.random.default_rng(0).dirichlet(np.ones(len(subsets)))
+    reference = fm.FuzzyMeasure.from_mobius(dict(zip(subsets, mobius, strict=True)))
+    distance = fm.Distance(reference, "binary_alternatives")
+    solution = fm.Problem(interactions=pairs, objective=distance).solve()
+    assert (solution.report.status, solution.objective) == ("optimal", 0)
+    assert [solution.measure.mobius(s) for s in subsets] == pytest.approx(mobius, abs=1e-13)
+
+
+def test_binary_alternatives_on_300_criteria_spread_what_a_statement_takes():
+    distance = fm.Distance(fm.FuzzyMeasure.from_weights([1 / 300] * 300), "binary_alternatives")
+    stated = [fm.Shapley(0) >= 1 / 300 + 0.1]
+    solution = fm.Problem(k_additive=1, objective=distance, constraints=stated).solve()
+    assert solution.objective == pytest.approx(2.0**298 * (0.1**2 + 0.1**2 / 299), rel=1e-6)

@@ -6,6 +6,7 @@ model under those that bound the last step, and adds violated ones until there a
 
 import numpy as np
 
+from fuzzymeasure._coordinates.designs import dense
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
@@ -17,6 +18,7 @@ from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.l1_terms import L1Terms
 from fuzzymeasure._solvers.newton.active_set import ActiveSet
 from fuzzymeasure._solvers.newton.method import DenseNewton, DenseSubproblem, damped_factor
+from fuzzymeasure._solvers.side_constraints import SideConstraints
 from fuzzymeasure._solvers.working_gains import WorkingGains
 from fuzzymeasure._types import FloatArray
 
@@ -33,8 +35,8 @@ class WorkingSetNewton(DenseNewton):
     def refusal(self, model: Model) -> str | None:
         if model.space.size > MAX_DENSE_COEFFICIENTS:
             return f"it takes at most {MAX_DENSE_COEFFICIENTS:,} coefficients"
-        if not model.space.only_monotone:
-            return "at this size NonnegativeMobius() is built into the rays"
+        if not model.space.only_monotone and model.space.measure_count > 1:
+            return "at this size the signs of several measures are built into their rays"
         return super().refusal(model)
 
     def subproblem(self, model: Model, run: Run, start: Point) -> DenseSubproblem:
@@ -44,6 +46,11 @@ class WorkingSetNewton(DenseNewton):
 class _WorkingSet(DenseSubproblem):
     def __init__(self, model: Model, start: Point) -> None:
         super().__init__(model)
+        if not model.space.only_monotone:  # no edge says the signs, but the rays' weights do
+            weights = model.blocks.join(dense(model.space.compact_monotonicity(0)))
+            signs = weights, *np.zeros((2, len(weights)))
+            self.sides = SideConstraints(*map(np.concatenate, zip(self.sides, signs, strict=True)))
+            self.side_multipliers = np.zeros(len(self.sides.bounds))
         self._hessian: FloatArray | None = None
         self._working = WorkingGains(model.space)
         self._gains, self._gain_multipliers = np.empty((0, model.blocks.size)), np.empty(0)
@@ -73,7 +80,7 @@ class _WorkingSet(DenseSubproblem):
         program.start_from(np.concatenate(guesses))
         program.solve()
         gains = [self._gains]
-        for _ in range(_MOST_SEARCHES if self.model.monotone else 0):
+        for _ in range(_MOST_SEARCHES if self.model.monotone and blocks.space.only_monotone else 0):
             measure = (point.vector + program.step)[blocks.measure]
             slack = _GAIN_SLACK * np.abs(measure).max() + self.negligible(point)
             if not (violated := self._working.violated(measure, slack)).shape[0]:
