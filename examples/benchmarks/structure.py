@@ -7,7 +7,6 @@ from harness import timed  # isort: skip
 
 import argparse
 
-import numpy as np
 import pandas as pd
 from workloads import sample
 

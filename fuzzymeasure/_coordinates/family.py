@@ -12,7 +12,11 @@ import numpy as np
 from fuzzymeasure._coordinates import limits
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates, gain_tables_of
-from fuzzymeasure._coordinates.rays import BeliefCoordinates, PairCoordinates, PlausibilityCoordinates
+from fuzzymeasure._coordinates.rays import (
+    BeliefCoordinates,
+    PairCoordinates,
+    PlausibilityCoordinates,
+)
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._measures.set_function import SetFunction

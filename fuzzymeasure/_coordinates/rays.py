@@ -46,7 +46,9 @@ class RayCoordinates(Coordinates):
     def weights_in_use(self, vector: FloatArray) -> FloatArray:
         """Return the weights of the rays that mix to a monotone vector."""
         singles = self._less_overlaps(vector)
-        weights = np.concatenate([singles, vector[self.count : self.minima], -vector[self.negative]])
+        weights = np.concatenate(
+            [singles, vector[self.count : self.minima], -vector[self.negative]]
+        )
         return np.where(weights > _UNUSED_WEIGHT * weights.max(), weights, 0.0)
 
     def lengths_of_rays(self, weights: FloatArray) -> FloatArray:

@@ -1,7 +1,6 @@
 """Constraints on the shape of the whole measure."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from math import comb
 from typing import Any
 

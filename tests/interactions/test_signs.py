@@ -83,7 +83,7 @@ def test_a_conflict_names_the_sign_and_a_range_keeps_it(sign):
     problem = fm.Problem(60, k_additive=2, constraints={"shape": SIGNS[sign]()})
     assert problem.range(sign * fm.Interaction(0, 9)) == pytest.approx((0, 1), abs=1e-8)
     against = {"pair": sign * fm.Interaction(0, 9) <= -0.1, "idle": fm.Shapley(0) >= 0}
-    with pytest.raises(fm.InfeasibleError, match='"pair" by 0.1,.* dropping "shape"') as info:
+    with pytest.raises(fm.InfeasibleError, match=r'"pair" by 0.1,.* dropping "shape"') as info:
         problem.replace(constraints=problem.constraints | against).solve()
     assert info.value.conflict == ["shape", "pair"]
 
