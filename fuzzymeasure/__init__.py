@@ -72,6 +72,7 @@ from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
 _ON_FIRST_USE = {
     "ChoquetClassifier": "_learning.estimators.classifier",
     "ChoquetClassifierCV": "_learning.selection.cross_validated",
+    "ChoquetFusionClassifier": "_learning.fusion.classifier",
     "ChoquetOrdinalClassifier": "_learning.estimators.ordinal",
     "ChoquetRegressor": "_learning.estimators.regressor",
     "ChoquetRegressorCV": "_learning.selection.cross_validated",
@@ -91,6 +92,7 @@ if _typing.TYPE_CHECKING:
     from fuzzymeasure._learning.estimators.regressor import ChoquetRegressor
     from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
     from fuzzymeasure._learning.fitting.predictions import Prediction
+    from fuzzymeasure._learning.fusion.classifier import ChoquetFusionClassifier
     from fuzzymeasure._learning.kernel import choquet_kernel
     from fuzzymeasure._learning.selection.bootstrap import bootstrap
     from fuzzymeasure._learning.selection.cross_validated import (
@@ -122,6 +124,7 @@ __all__ = [
     "Choquet",
     "ChoquetClassifier",
     "ChoquetClassifierCV",
+    "ChoquetFusionClassifier",
     "ChoquetOrdinalClassifier",
     "ChoquetRegressor",
     "ChoquetRegressorCV",
