@@ -84,7 +84,7 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
 
     def __init__(
         self,
-        estimators: Any,
+        estimators: Any = "precomputed",
         *,
         k_additive: int | None = 2,
         per_class: bool = False,
@@ -321,6 +321,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
 
     def _read_classes(self, data: Dataset, labels: Mapping[Name, list[Any] | None]) -> IntArray:
         """Set `classes_`, given those that some sources know. Return the place of each row."""
+        if data.target.dtype.kind == "c":  # in the words that scikit-learn's checks ask for
+            raise InputError("Complex data not supported: y must hold the labels of classes.")
         Classes.of(data.target, data.weights)  # two of them must carry weight
         classes = Classes.of(target := data.target, np.ones(len(data.target)))
         known = classes.names

@@ -56,11 +56,15 @@ class Pool(NamedTuple):
         return sizes / sizes.sum() if sizes.sum() > ROUNDING * weights.sum() else 0 * sizes
 
     def _terms(self, integral: Any, outputs: Outputs) -> Iterator[FloatArray]:
-        """Yield rows × classes × the columns of `integral`, less their mean over the classes."""
+        """Yield rows × classes × the columns of `integral`, less their mean over the classes.
+
+        C(x) is −C(−x) under the conjugate, and Shapley values need rows that are not negative.
+        """
+        conjugates = [mu.conjugate()._storage for mu in self.measures]
         count, classes = next(iter(outputs.values())).shape
         for rows in np.array_split(np.arange(count), 1 + count * classes // _BLOCK):
-            logs = _logarithms(outputs, rows).reshape(-1, len(self.measures), len(outputs))
-            each = [integral(mu._storage, logs[:, i]) for i, mu in enumerate(self.measures)]
+            surprisals = _surprisals(outputs, rows).reshape(-1, len(conjugates), len(outputs))
+            each = [-integral(own, surprisals[:, i]) for i, own in enumerate(conjugates)]
             width = len(outputs) if each[0].ndim > 1 else 1
             terms = np.stack(each, axis=1).reshape(-1, classes, width) * self.scales[:, np.newaxis]
             yield terms - terms.mean(axis=1, keepdims=True)
@@ -90,7 +94,7 @@ def fit_pool(
 
     def risk(rows: IntArray) -> Any:
         situation, label = np.divmod(np.arange(rows.size * classes), classes)
-        surprisals = pd.DataFrame(-_logarithms(outputs, rows), columns=names, copy=False)
+        surprisals = pd.DataFrame(_surprisals(outputs, rows), columns=names, copy=False)
         scores = intercepts.scores(np.ones((label.size, 1)), member=label)
         scores -= conjugate.scores(surprisals, member=None if pull is None else label)
         own = ChoiceRisk(scores, label == y[rows][situation], situation, weights[rows][situation])
@@ -129,6 +133,6 @@ def fit_pool(
     return pool, common, solution.report
 
 
-def _logarithms(outputs: Outputs, rows: IntArray) -> FloatArray:
-    """Return a line for each row and class, with a column for each source."""
-    return np.log((1 - FLOOR) * stacked(outputs, rows) + FLOOR).reshape(len(outputs), -1).T
+def _surprisals(outputs: Outputs, rows: IntArray) -> FloatArray:
+    """Return −log p in a line for each row and class, with a column for each source."""
+    return -np.log((1 - FLOOR) * stacked(outputs, rows) + FLOOR).reshape(len(outputs), -1).T

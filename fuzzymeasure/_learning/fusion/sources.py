@@ -26,7 +26,8 @@ def named_pairs(estimators: Any) -> dict[Any, Any]:
 
 def read_sources(estimators: Any, reserved: list[str]) -> dict[Any, Any]:
     """Return the sources that are not dropped. `reserved` are the names of the other arguments."""
-    sources = {name: each for name, each in named_pairs(estimators).items() if each != "drop"}
+    pairs = named_pairs(estimators).items()
+    sources = {name: s for name, s in pairs if not (isinstance(s, str) and s == "drop")}
     if not sources:
         raise InputError(
             'estimators must be "precomputed", or pairs of a name and a classifier, such as '
