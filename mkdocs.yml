@@ -56,6 +56,7 @@ nav:
       - tutorials/table.md
       - tutorials/statements.md
       - tutorials/objective.md
+      - tutorials/fusion.md
   - Background:
       - concepts.md
       - peers.md
@@ -66,6 +67,7 @@ nav:
       - cross-validation.md
       - model-constraints.md
       - explaining.md
+      - fusion.md
       - relaxation.md
       - choquistic.md
       - csv.md

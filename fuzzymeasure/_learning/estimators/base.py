@@ -249,4 +249,4 @@ class ChoquetEstimator(Estimator):
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        return read_model(cls, document, CriteriaScaler._from_document(document))
+        return read_model(cls, document, CriteriaScaler._from_document)

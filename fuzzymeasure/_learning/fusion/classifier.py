@@ -214,6 +214,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
                     f"estimators has the names {list_names(list(sources))}, but the model needs "
                     f"{list_names(names)}."
                 )
+            for name in names:
+                src.classes_of(name, sources[name])
             fusion.named_estimators_ = Bunch(**{name: sources[name] for name in names})
             fusion.estimators = list(fusion.named_estimators_.items())
         return fusion

@@ -52,10 +52,11 @@ def saved_model(estimator: Any) -> dict[str, Any]:
     }
 
 
-def read_model(kind: Any, document: dict[str, Any], scaler: Any) -> Any:
-    """Return an estimator of this class, given the scaler that the document holds."""
-    estimator, columns = read_estimator(kind, document), scaler._fitted.columns
-    estimator.scaler_ = scaler
+def read_model(kind: Any, document: dict[str, Any], read_scaler: Any) -> Any:
+    """Return an estimator of this class, given the reader of the document's scaler."""
+    estimator = read_estimator(kind, document)
+    estimator.scaler_ = read_scaler(document)
+    columns = estimator.scaler_._fitted.columns
     columns.describe(estimator)
     estimator.measure_ = read_measure(field(document, "measure", dict))
     if estimator.measure_.criteria != columns.names:
