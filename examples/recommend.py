@@ -31,7 +31,7 @@ print(table.sort_values("first", ascending=False).round(3), end="\n\n")
 
 while (regret := fm.minimax_regret(problem, flats)).question:
     answer = ask(*regret.question)
-    print(f"{regret.choice} is safest, and can lose {regret.worst.min():.2f}. She says", *answer)
+    print(f"{regret.choice} is safest, and can lose {regret.at_stake:.2f}. She says", *answer)
     problem = problem.replace(constraints=problem.constraints | answer)
 
 print(f"\nThe regret of {regret.choice} is 0. Her own favourite is {her_scores.idxmax()}.")

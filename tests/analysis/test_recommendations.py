@@ -1,7 +1,9 @@
 """Rank acceptability, extreme ranks, minimax regret and strict preferences."""
 
+import pickle
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,6 +91,41 @@ def test_regrets_equal_plain_linear_programs(case):
         assert expected[regret.question] == pytest.approx(regret.worst.min(), abs=1e-6)
     else:
         assert regret.worst.min() == 0
+
+
+@pytest.mark.parametrize(
+    "case", [Case(0, size=12), Case(1, k=None, size=9), Case(2, count=3, size=12, whole=True)]
+)
+def test_what_is_read_later_or_pickled_equals_plain_linear_programs(case):
+    expected = np.array([[case.greatest(b - a) for b in case.design] for a in case.design]).round(9)
+    worst, regret = expected.max(axis=1), fm.minimax_regret(case.problem(), case.rows)
+    choice = np.lexsort([expected.sum(axis=1).round(7), worst])[0]
+    assert regret.choice == choice
+    assert regret.question == ((choice, expected[choice].argmax()) if worst.min() else None)
+    assert regret.at_stake == pytest.approx(worst.min(), abs=1e-6)
+    assert_allclose(regret.worst, worst, atol=1e-6)
+    twin = pickle.loads(pickle.dumps(regret))
+    assert_allclose(twin.pairwise, expected, atol=1e-6)
+    assert twin.settled
+    assert repr(twin) == repr(regret)
+
+
+def test_a_time_limit_gives_a_bound_on_the_regret_and_says_so():
+    case = CASES[0]
+    with pytest.warns(fm.FuzzyMeasureWarning, match="time_limit ended"):
+        regret = fm.minimax_regret(case.problem(), case.rows, time_limit=1e-9)
+    worst = [max(case.greatest(b - a) for b in case.design) for a in case.design]
+    assert not pickle.loads(pickle.dumps(regret)).settled
+    assert regret.at_stake >= worst[regret.choice]
+    assert_allclose(regret.worst, worst, atol=1e-6)
+
+
+def test_the_regrets_are_those_of_a_parameter_at_the_time_of_the_call():
+    least = cp.Parameter(value=0.8)
+    stated = [fm.CustomConstraint(lambda mu: mu.shapley("price") >= least)]
+    regret = fm.minimax_regret(fm.Problem(CARS.columns, k_additive=1, constraints=stated), CARS[:3])
+    least.value = 0.0
+    assert regret.pairwise.loc["c", "b"] == pytest.approx(-0.1, abs=1e-5)
 
 
 @pytest.mark.parametrize("case", CASES[::2])
