@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._check.offsets import offset_range
-from fuzzymeasure._check.open_variables import has_open, least_over_open
+from fuzzymeasure._check.open_variables import has_open, least_over_open, remoteness
 from fuzzymeasure._check.tolerance import stopping_gap
 from fuzzymeasure._check.unknowns import least_over_unknowns, uncancelled, without_action_on
 from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES
@@ -136,6 +136,7 @@ def _over_scales(
     """Return the bounds on height + Σ γ·rate where some γ are free: for any, and those nearby."""
     space, scales = model.space, model.space.sums(model.space.total * point.measure)
     beyond = max((fit.farthest_scale for fit in model.fits), default=1.0)
+    beyond *= remoteness(model, point)
     if space.measure_count > 1:
         height += rates @ ~model.free
         rates, scales = rates[model.free], np.maximum(scales[model.free], 0.0)

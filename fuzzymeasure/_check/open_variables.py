@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._model.fit import DataFit
+from fuzzymeasure._model.fit import DataFit, LocalFit
 from fuzzymeasure._model.model import Model, cached_per_model
 from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.units import unit_of
 from fuzzymeasure._types import BoolArray, FloatArray
 
 _WEAK, _LOST = 1e-2, 1e-12
@@ -54,9 +55,24 @@ def weak_directions(model: Model) -> tuple[FloatArray, FloatArray]:
     return whole, 1 / sizes[weak]
 
 
-def radius(point: Point, reach: FloatArray) -> FloatArray:
-    """Return how far variables with this reach must go to make up for any measures nearby."""
-    return 1 + (2 * point.scale + 1) * reach
+def radius(model: Model, point: Point) -> FloatArray:
+    """Return how far each variable in scores must go to make up for any measures nearby."""
+    return 1 + (2 * point.scale + remoteness(model, point)) * model.reach
+
+
+def remoteness(model: Model, point: Point) -> float:
+    """Return how many usual steps the scores lie to one side of their targets; 1 if only a few.
+
+    Those steps follow the targets' spread. Far from the targets they would gain so small a share
+    of the objective that any point would pass for optimal.
+    """
+    steps = 1.0
+    for fit in model.fits if model.blocks.places else ():
+        if isinstance(fit, LocalFit) and fit.starts is None:
+            bias = fit.weights @ (fit.scores(point.vector) - fit.losses.origins)
+            usual = max(*map(abs, fit.span), fit.losses.unit * fit.sizes.any()) or math.inf
+            steps = max(steps, abs(float(bias)) / usual)
+    return unit_of(steps)
 
 
 def least_over_open(
@@ -80,7 +96,7 @@ def least_over_open(
     # A statement's numbers tell how far the user expects that a measure may go.
     stated = [system.bounds, system.matrix.data] if model.nonmonotone.any() else []
     sizes = np.abs(np.concatenate([plain[is_open & (model.reach == 0)], *stated]))
-    far = np.where(model.reach > 0, radius(point, model.reach), 1 + sizes.max(initial=0.0))
+    far = np.where(model.reach > 0, radius(model, point), 1 + sizes.max(initial=0.0))
     least: Any = np.sum(slopes * point.vector - far * (np.abs(slopes) + errors), where=is_open)
     if lengths.size:
         lengths = np.minimum(lengths, _longest_step(model, objective))

@@ -73,7 +73,8 @@ def _ends(model: Model, point: Point) -> tuple[FloatArray, BoolArray]:
     stated = (sides[:, np.newaxis] / factors).max(axis=0, initial=0.0)
     far, reach = np.maximum(stated, 2 * np.abs(point.unknowns) + 1), model.reach[blocks.unknowns]
     # One that stands in scores may be far from 0, but the data tell how far it can usefully move.
-    centres, far = point.unknowns * (reach > 0), np.where(reach > 0, radius(point, reach), far)
+    centres = point.unknowns * (reach > 0)
+    far = np.where(reach > 0, radius(model, point)[blocks.unknowns], far)
     bounds = np.array(blocks.unknown_bounds)
     ends = np.clip(bounds, centres - far, centres + far)
     return ends, (ends == bounds) | (np.isinf(bounds) & model.unknowns_are_bounded & (reach == 0))

@@ -21,7 +21,7 @@ from fuzzymeasure._model.special import Spacing
 
 _SMALL_SCALE = 1e-3
 """A scale that is as good as 0, and still has a measure."""
-_TINY_TOTAL = 1e-9
+TINY_TOTAL = 1e-9
 """A sum below this share of its terms is 0 but for what a solver leaves."""
 _RAY_VIOLATION = 1e-4
 """A point that is stretched tenfold may miss its callbacks by this much, as solvers leave them."""
@@ -142,7 +142,7 @@ def _with_all_measures(model: Model, raw: Point, feasible: Point) -> Point:
     """Return the point with a normalised measure for each scale, and no scale below 0."""
     space = model.space
     # Without monotonicity, γ·μ can be far from 0 at a total of 0, which only a tiny γ can state.
-    least = _TINY_TOTAL * space.sums(np.abs(raw.measure)) * (model.nonmonotone & model.free)
+    least = TINY_TOTAL * space.sums(np.abs(raw.measure)) * (model.nonmonotone & model.free)
     scales = np.maximum(raw.scales, least)
     normalized = (
         raw.normalized if (scales == raw.scales).all() else raw.measure / space.spread(scales)
@@ -178,4 +178,4 @@ def _is_idle(part: Part, point: Point) -> bool:
     """Tell whether it is a penalty that is 0 at all multiples of the point, but for rounding."""
     if not isinstance(part, Regulariser):
         return False
-    return bool(np.abs(part.scores(point.vector)).max() <= _TINY_TOTAL * point.scale)
+    return bool(np.abs(part.scores(point.vector)).max() <= TINY_TOTAL * point.scale)

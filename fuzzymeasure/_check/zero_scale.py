@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzymeasure._check.offsets import point_at
-from fuzzymeasure._check.verdict import Checked
+from fuzzymeasure._check.verdict import TINY_TOTAL, Checked
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._types import EPSILON, FloatArray
@@ -38,9 +38,19 @@ def zero_scale(model: Model, near: Point, measure: FloatArray) -> Point:
 def at_zero_scale(found: Checked, raw: Point, feasible: FloatArray) -> Checked:
     """Return a point with γ = 0, yet to be proven, if that is as good as what was found."""
     model, tolerance = found.model, found.tolerance
-    if not model.monotone and (flat := _without_total(found, raw)) is not None:
-        return Checked(model, flat, model.objective(flat), tolerance)
+    is_declared = any(place.first is not None for place in model.blocks.places.values())
     zero = zero_scale(model, raw, feasible)
+    if not model.monotone and (flat := _without_total(found, raw)) is not None:
+        objective, total = model.objective(flat), model.blocks.total
+        if is_declared and _beats(objective, model.objective(zero)):
+            # The other variables keep their answer only beside this γ·μ, which takes a tiny γ.
+            scale = TINY_TOTAL * float(np.abs(flat.measure).sum())
+            tiny = replace(flat, vector=flat.vector + scale / (total @ total) * total, scales=scale)
+            return Checked.of(model, tiny, tolerance, tiny)
+        return Checked(model, flat, objective, tolerance)
+    is_aimless = all(part is model.callbacks and not model.callbacks.terms for part in model.parts)
+    if is_aimless and is_declared and raw.scale > _SMALL_SCALES[-1]:
+        return found  # without an objective, one scale is as good as another
     constant = model.objective(zero)
     if raw.scale > 0 and _beats(found.objective, constant):
         return found

@@ -52,7 +52,7 @@ def is_dictionary(dtype: Any) -> bool:
 
 
 def as_entries(vector: Data) -> Data:
-    """Return a column that NumPy would refuse, or rob of its order, in a form that pandas takes."""
+    """Return a column that NumPy would refuse or change, in a form that pandas takes."""
     if isinstance(vector, pd.Series | np.ndarray | list):
         return vector
     if isinstance(vector, pd.Index | pd.api.extensions.ExtensionArray):
@@ -61,7 +61,9 @@ def as_entries(vector: Data) -> Data:
     if getattr(getattr(vector, "type", None), "ordered", False):  # narwhals takes no Arrow array
         return vector.to_pandas().array
     column = nw.from_native(vector, series_only=True, pass_through=True)
-    if isinstance(column, nw.Series) and (_is_ordered(column) or _is_wide(column)):
+    if isinstance(column, nw.Series) and (
+        _is_ordered(column) or _is_wide(column) or column.dtype == nw.Date
+    ):
         return _entries(column)
     return vector
 

@@ -213,13 +213,18 @@ def match_columns(
     return list(range(len(criteria)))
 
 
-def match_rows(data: Data, table: Data, argument: str) -> Data:
-    """Return `data` in the row order of `table`, where both label the same rows differently."""
+def index_of(table: Data) -> pd.Index | None:
+    """Return the labels of a table's rows, if it has any."""
     if isinstance(table, Mapping) and any(isinstance(own, pd.Series) for own in table.values()):
         table = as_frame(table, "X")
-    if not isinstance(table, pd.DataFrame) or not isinstance(data, pd.Series | pd.DataFrame):
+    return table.index if isinstance(table, pd.DataFrame) else None
+
+
+def match_rows(data: Data, table: Data, argument: str) -> Data:
+    """Return `data` in the row order of `table`, where both label the same rows differently."""
+    if not isinstance(data, pd.Series | pd.DataFrame) or (theirs := index_of(table)) is None:
         return data
-    ours, theirs = data.index, table.index
+    ours = data.index
     reordered = len(ours) == len(theirs) and not ours.equals(theirs) and theirs.is_unique
     if not (reordered and theirs.isin(ours).all()):
         return data

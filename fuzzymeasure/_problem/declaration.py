@@ -22,7 +22,7 @@ from fuzzymeasure._problem.unknowns import (
     extras_of,
 )
 from fuzzymeasure._terms.callbacks import CustomConstraint
-from fuzzymeasure._terms.quantities import Comparison, Margin
+from fuzzymeasure._terms.quantities import Margin
 from fuzzymeasure._terms.term import (
     Atom,
     Constraint,
@@ -150,14 +150,24 @@ class Declaration:
         stated: list[Any] = [*self._custom_constraints.values(), *of_scale]
         return any(map(self.free_measures, stated))
 
+    @property
+    def bounds_free_measure(self) -> bool:
+        """Whether a term of a normalised measure is bounded while that measure's scale is free."""
+        stated = (self.constraints[k] for k in self._bounds if k not in self.on_free_scales)
+        return any(map(self.free_measures, stated))
+
     @cached_property
     def on_free_scales(self) -> list[Hashable]:
-        """The labels of the linear constraints that speak of a free scale."""
+        """The labels of the constraints that depend on the free scales of declared variables."""
+        stated = self.constraints.items() if self.declared_measures else ()
         return [
-            label
-            for label, each in self.constraints.items()
-            if isinstance(each, Comparison) and any(map(self.free_measures, each._scale_atoms))
+            label for label, each in stated if any(map(self._needs_scales, each._atoms() or [each]))
         ]
+
+    def _needs_scales(self, stated: Atom | Constraint) -> bool:
+        """Tell whether it speaks of a free γ·μ, or of a mean in which those weigh the members."""
+        is_scaled = not getattr(stated, "_needs_fixed_scale", True)
+        return any(is_scaled or at.member == "mean" for at in self.free_measures(stated))
 
     def free_measures(self, stated: Atom | Constraint) -> list[Reference]:
         """Return the measures with a free scale that a term or constraint speaks of."""

@@ -88,12 +88,12 @@ class Extremes:
 def _require_scales_apart(description: Description) -> None:
     """Refuse constraints on free scales that may limit the normalised measures too."""
     stated = [description.constraints[label] for label in description.on_free_scales]
-    atoms = [atom for constraint in stated for atom in constraint._atoms()]
+    atoms = [atom for constraint in stated for atom in constraint._atoms() or [constraint]]
     if description.limits_scale or not all(isinstance(atom, Scale | One) for atom in atoms):
         raise InputError(
-            "A CustomConstraint, a bound on a term of γ·μ, or a statement that ties a scale to "
-            "something else, does not limit μ while the scale is free. Fix the scale, as in "
-            "problem.replace(scale=10.0) or MeasureVariable(..., scale=10.0)."
+            "A CustomConstraint, a bound on a term of γ·μ, or a statement that speaks of a mean "
+            "or ties a scale to something else, does not limit μ while the scale is free. Fix the "
+            "scale, as in problem.replace(scale=10.0) or MeasureVariable(..., scale=10.0)."
         )
     if stated:
         bare = description.without_objective()

@@ -207,7 +207,7 @@ class Solution(Picklable):
         each = (Reference(blocks.variable(variable), member) for variable, member in references)
         with blaming(f"In {atom!r}"):
             undefined = any(not blocks.unit(reference).all() for reference in each)
-        return atom._needs_fixed_scale and (self._scale == 0 or undefined)
+        return atom._needs_fixed_scale and (undefined or (self._scale == 0 and not references))
 
     def _point_in(self, blocks: Blocks, measure: FloatArray | None = None) -> Point:
         """Return it in a model of its variables, given its measures there if those are at hand."""

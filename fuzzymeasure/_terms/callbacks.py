@@ -32,13 +32,19 @@ class MeasureExpression:
     """The unknown measure as a callback sees it: each method gives a CVXPY expression."""
 
     def __init__(
-        self, variables: Variables, whole: Variables, *, scaled: bool, normalized: bool
+        self,
+        variables: Variables,
+        whole: Variables,
+        gamma: float,
+        *,
+        scaled: bool,
+        normalized: bool,
     ) -> None:
-        """Unless `normalized`, it is the function itself, and its scale 1."""
+        """`gamma` is γ's unit. Unless `normalized`, it is the function itself, and its scale 1."""
         self._variables, self._whole, self._blocks = variables, whole, variables.blocks
         unit, self._scaled = self._blocks.units.scale, scaled
         self._factor = unit if scaled or not normalized else 1.0
-        self._scale = (unit if normalized else 1.0) * variables.scale
+        self._scale = (gamma if normalized else 1.0) * variables.scale
 
     @property
     def criteria(self) -> tuple[Name, ...]:
@@ -151,15 +157,18 @@ class Callback(UserFunction, OfVariable):
     def _call(self, whole: Variables, name: str, *, normalized: bool = True) -> list[Any]:
         """Call it, once for each member."""
 
-        def argument(reference: Reference, own: Variables) -> Any:
+        def argument(member: int, reference: Reference, own: Variables) -> Any:
             if whole.blocks.place(reference.variable).first is None:
                 return own.blocks.units.scale * own.vector
-            return MeasureExpression(own, whole, scaled=self._scaled, normalized=normalized)
+            # In a solution, each member has its own scale as its unit.
+            gamma = float(whole.blocks.unit(reference).take(member, mode="wrap"))
+            return MeasureExpression(own, whole, gamma, scaled=self._scaled, normalized=normalized)
 
         views = self._views(whole.blocks)
         number = max(view.number for view in views)
         members = zip(*(view.variables(whole, number) for view in views), strict=True)
-        return [self._call_on([*map(argument, self._references(), own)], name) for own in members]
+        each = (map(partial(argument, i), self._references(), own) for i, own in enumerate(members))
+        return [self._call_on([*arguments], name) for arguments in each]
 
     def _views(self, blocks: Blocks) -> list[View]:
         each = zip(self._references(), self._arguments, strict=True)

@@ -18,6 +18,7 @@ from fuzzymeasure._inputs.row_order import is_dask
 from fuzzymeasure._inputs.tables import (
     Table,
     as_series,
+    index_of,
     match_rows,
     read_columns,
     read_only,
@@ -145,6 +146,11 @@ class Risk(Atom):
         return self._data(criteria).extents()
 
     def _bind(self, blocks: Blocks) -> Part | Call:
+        if self._is_tabular and blocks.space.measure_count > 1:
+            raise InputError(
+                f"{blocks.variable(None)} has members, and a table does not say whose each row is. "
+                "Give its scores(X, member=...) in the place of the table."
+            )
         fit = self._data(blocks.coordinates.criteria if self._is_tabular else ()).part(blocks)
         return RemoteFit(fit, self._remote) if self._remote and isinstance(fit, LocalFit) else fit
 
@@ -274,8 +280,7 @@ def read_scores(data: Data, argument: str) -> Scores:
     """Read scores, or a table that stands for those of the problem's one measure."""
     if isinstance(data, Scores):
         return data
-    index = data.index if isinstance(data, pd.DataFrame) else None
-    return replace(Scores._of_table(read_rows(data, argument)), _index=index)
+    return replace(Scores._of_table(read_rows(data, argument)), _index=index_of(data))
 
 
 def matched(data: Data, X: Data, argument: str) -> Data:

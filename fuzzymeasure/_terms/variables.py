@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import islice
 from numbers import Integral
 from typing import Any, Literal
 
@@ -21,7 +22,8 @@ from fuzzymeasure._inputs.criteria import (
     suggestion,
 )
 from fuzzymeasure._inputs.partitions import computed_together
-from fuzzymeasure._inputs.tables import as_series, match_rows, read_only, read_table
+from fuzzymeasure._inputs.situations import whole_labels
+from fuzzymeasure._inputs.tables import as_series, index_of, match_rows, read_only, read_table
 from fuzzymeasure._model.blocks import Reference
 from fuzzymeasure._model.views import Combination
 from fuzzymeasure._pickling import saved_as
@@ -53,21 +55,23 @@ class VariableSum(Operand):
         """Return γ·C(x) for each row, or of a linear variable the product with its coefficients.
 
         Args:
-            X: one row per alternative, with a column for each criterion. Others are ignored.
+            X: one row per alternative, with a column for each criterion. Others are ignored. A
+                variable of one column also takes that column alone.
             member: whose each row is, if the variable has members.
         """
         X, member = computed_together(X, member, names=("X", "member"))
+        X = _as_table(X, self._combination[0][1].variable._names)
         member, terms = match_rows(member, X, "member"), []
         for weight, at in self._combination:
-            table = read_table(X, "X", at.variable._names)
+            table = read_table(X, f"X in {at.variable}.scores", at.variable._names)
             if not len(table.values):
-                raise InputError("X has no rows; give at least one.")
+                raise InputError(f"{table.argument} has no rows; give at least one.")
             is_each = at.member is None and at.variable.members is not None
             own = at.variable._places_of(member, len(table.values)) if is_each else None
             terms.append(Scored(at, table, weight, own))
         if member is not None and all(term.members is None for term in terms):
             raise InputError(f"member is given, but {self} has no members. Leave it out.")
-        return Scores(tuple(terms), _index=X.index if isinstance(X, pd.DataFrame) else None)
+        return Scores(tuple(terms), _index=index_of(X))
 
     def __add__(self, other: Any) -> "VariableSum":
         if isinstance(other, Integral) and not other:  # as `sum` starts
@@ -181,9 +185,13 @@ class Declared(VariableSum):
                 f"{self} has members, so say whose each row is with member=, or take one member "
                 "with [label], or their mean()."
             )
-        if isinstance(member, pd.MultiIndex | list):  # whose labels may be tuples
-            member = pd.Series(list(member), dtype=object)
-        codes, labels = pd.factorize(as_series(member, "member", count), use_na_sentinel=False)
+        column = as_series(whole_labels(member), f"member in {self}.scores", count)
+        try:
+            codes, labels = pd.factorize(column, use_na_sentinel=False)
+        except TypeError as error:
+            raise InputError(
+                f"A member of {self} is one label, such as a text: {error}."
+            ) from error
         given = pd.Index(list(labels), dtype=object, tupleize_cols=False)
         if ((places := self._member_index.get_indexer(given)) < 0).any():
             unknown, known = given[places.argmin()], self._members or ()
@@ -305,6 +313,15 @@ def read_scale(scale: Any) -> float | None:
     return None
 
 
+def _as_table(X: Data, names: tuple[Name, ...]) -> Data:
+    """Return a vector as the only column, unless it is a row that has that column among others."""
+    if len(names) > 1 or not (isinstance(X, list) or len(getattr(X, "shape", ())) == 1):
+        return X
+    is_row = isinstance(X, pd.Series) and isinstance(names[0], str) and names[0] in X.index
+    is_flat = all(np.isscalar(first) and not isinstance(first, np.void) for first in islice(X, 1))
+    return as_series(X, "X").to_frame(names[0]) if is_flat and not is_row else X
+
+
 def _read_members(members: Any) -> tuple[Hashable, ...]:
     if isinstance(members, str | bytes | set | frozenset | Mapping | pd.DataFrame) or (
         not np.iterable(members)
@@ -314,6 +331,8 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
         )
     if isinstance(members, range) and len(members) > MAX_MEMBERS:
         raise _too_many(len(members))
+    if isinstance(members, np.ndarray) and members.dtype.kind in "mM":
+        members = as_series(members, "members")  # NumPy would list some times as integers
     labels = pd.Series(
         members.tolist() if hasattr(members, "tolist") else list(members), dtype=object
     )
@@ -321,7 +340,7 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
         raise InputError("members is empty or holds a missing value; give one label for each.")
     if len(labels) > MAX_MEMBERS:
         raise _too_many(len(labels))
-    if not all(isinstance(label, Hashable) for label in labels):
+    if not all(map(pd.api.types.is_hashable, labels)):
         raise InputError("members must be labels, such as numbers, text or tuples.")
     if len(repeated := labels[labels.duplicated()]):
         raise InputError(
