@@ -70,6 +70,7 @@ from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
 # `_learning` and `plot` load scikit-learn, which a `Problem` does not need. So a name of theirs is
 # imported on first use. List it in three places: in this table, under TYPE_CHECKING and in __all__.
 _ON_FIRST_USE = {
+    "ChoquetChoiceModel": "_learning.choices.estimator",
     "ChoquetClassifier": "_learning.estimators.classifier",
     "ChoquetClassifierCV": "_learning.selection.cross_validated",
     "ChoquetFusionClassifier": "_learning.fusion.classifier",
@@ -86,6 +87,7 @@ _ON_FIRST_USE = {
 
 if _typing.TYPE_CHECKING:
     from fuzzymeasure import plot
+    from fuzzymeasure._learning.choices.estimator import ChoquetChoiceModel
     from fuzzymeasure._learning.complexity import covering_k, vc_bounds
     from fuzzymeasure._learning.estimators.classifier import ChoquetClassifier
     from fuzzymeasure._learning.estimators.ordinal import ChoquetOrdinalClassifier
@@ -122,6 +124,7 @@ __all__ = [
     "ChoiceLoss",
     "ChoiceRisk",
     "Choquet",
+    "ChoquetChoiceModel",
     "ChoquetClassifier",
     "ChoquetClassifierCV",
     "ChoquetFusionClassifier",

@@ -100,7 +100,7 @@ class Reading(NamedTuple):
         else:
             totals = situations.sums(outcomes)
             if not counted:
-                _require_one_chosen(situations, totals)
+                require_one_chosen(situations, totals)
             weights, outcomes = (
                 weights * totals,
                 outcomes / (totals + (totals == 0))[situations.of_row],
@@ -147,7 +147,7 @@ def targets_of(chosen: FloatArray) -> FloatArray:
     return np.column_stack([chosen.ravel(), np.arange(chosen.size) % chosen.shape[1] == 0])
 
 
-def _require_one_chosen(situations: Situations, totals: FloatArray) -> None:
+def require_one_chosen(situations: Situations, totals: FloatArray) -> None:
     situations.refuse(totals == 0, "chosen marks none of the rows of {}. Mark one, or drop them.")
     situations.refuse(
         totals > 1,

@@ -38,6 +38,8 @@ class _Panel(NamedTuple):
     missing: float | None
     deciles: Any = ()
     drawstyle: str = "default"
+    own: Sequence[tuple[Any, FloatArray]] = ()
+    """The label and the heights of each alternative that has a curve of its own."""
 
 
 def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = None) -> "Axes":
@@ -102,7 +104,8 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
 def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Draw how each criterion's raw values become utilities: a panel each, on its own scale.
 
-    Of a model with more than 200 criteria, it shows the 40 with the largest Shapley values.
+    Of a model with more than 200 criteria, it shows the 40 with the largest Shapley values. Of a
+    model of choices, it shows the alternatives' own curves beside their mean.
 
     Args:
         model_or_scaler: A fitted estimator of this package, a `Pipeline` that ends in one, or
@@ -110,7 +113,9 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
         ax: Where to draw; by default on a new figure. Several panels are new Axes in its room.
     """
     fitted = DrawnModel.find(model_or_scaler, "model_or_scaler")
-    scaler = fitted.model.scaler if fitted else getattr(model_or_scaler, "_fitted", None)
+    holder = getattr(model_or_scaler, "scaler_", model_or_scaler)
+    scaler = fitted.model.scaler if fitted else getattr(holder, "_fitted", None)
+    own = list(getattr(model_or_scaler, "scalers_", {}).items())
     if not isinstance(scaler, FittedScaler):
         raise InputError(
             "model_or_scaler must be a fitted CriteriaScaler, or a fitted estimator; this "
@@ -125,6 +130,8 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
         utility, levels = scaler.functions[place], levels_of(scaler.columns, place)
         points = utility.knots if levels is None else np.arange(len(levels.labels))
         panel = _Panel(names[place], levels, points, utility(points.astype(float)), utility.missing)
+        curves = [(label, s._fitted.functions[place](points.astype(float))) for label, s in own]
+        panel = panel._replace(own=curves)
         if utility.shape == "steps":
             rises = utility.direction == "increasing"
             panel = panel._replace(drawstyle="steps-post" if rises else "steps")
@@ -174,6 +181,7 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
         room.set_axis_off()
         room.set_in_layout(False)
     heights = [h for panel in panels for h in (*panel.heights, panel.missing) if h is not None]
+    heights += [h for panel in panels for _, own in panel.own for h in own]
     low, high = min(heights, default=0.0), max(heights, default=0.0)
     margin = 0.08 * (high - low) or 0.5
     for place, (cell, panel) in enumerate(zip(cells, panels, strict=True)):
@@ -183,6 +191,14 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
             cell.set_yticks([])
         else:
             cell.set_ylabel(quantity, **canvas.LITERAL)
+    if 0 < len(own := panels[0].own) <= _MOST_LEVELS:
+        labels = [*(canvas.label(label, 16) for label, _ in own), "(mean)"]
+        # Given handles, a label may start with an underscore.
+        legend = cells[0].legend(
+            cells[0].lines[: len(labels)], labels, frameon=False, fontsize="x-small"
+        )
+        for text in legend.get_texts():
+            text.set(**canvas.LITERAL)
     cells[0].annotate(note, (0, 1.1), xycoords="axes fraction", size="small")
     return room
 
@@ -190,13 +206,20 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
 def _draw(ax: "Axes", panel: _Panel) -> None:
     points, heights, levels = panel.points, panel.heights, panel.levels
     style: dict[str, Any] = {"color": canvas.BLUE, "markersize": 3, "drawstyle": panel.drawstyle}
+    order = np.arange(len(points))
+    if levels is not None and not levels.ordered:
+        order = np.argsort(heights, kind="stable")
+    for place, (_, own) in enumerate(panel.own):
+        look = ".:" if levels else "-"
+        ax.plot(points, own[order], look, color=f"C{place}", linewidth=0.9)
+    if panel.own:
+        style["color"] = "black"
     if levels is None:
         ax.plot(points, heights, marker="o" if len(points) <= _MOST_LEVELS else "", **style)
         deciles = [decile for decile in panel.deciles if points[0] <= decile <= points[-1]]
         ax.vlines(deciles, 0, 0.04, canvas.GREY, transform=ax.get_xaxis_transform(), linewidth=0.8)
         ax.locator_params(axis="x", nbins=3)
     else:
-        order = np.arange(len(points)) if levels.ordered else np.argsort(heights, kind="stable")
         ax.plot(heights[order], marker="o", linestyle="-" if levels.ordered else "", **style)
         canvas.name_columns(ax, canvas.some_labels(levels.labels[points[order]], _MOST_LEVELS))
         if not levels.ordered and len(points) < len(levels.labels):

@@ -63,7 +63,7 @@ class Columns:
         except InputError as fault:
             faults.append(fault)
         raise_together(faults)
-        places = np.flatnonzero(np.isnan(values)[counted].any(axis=0))
+        places = np.flatnonzero((np.isnan(values).T & counted).any(axis=1))
         with_missing = frozenset(names[place] for place in places)
         return replace(columns, with_missing=with_missing), values
 

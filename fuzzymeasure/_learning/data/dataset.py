@@ -87,11 +87,14 @@ class Dataset:
         """Whether `y` has the form in which scikit-learn's wrappers pass on their class codes."""
         return isinstance(self.y, np.ndarray) and self.y.dtype == np.intp and self.y.min() >= 0
 
-    def sample(self, targets: FloatArray, factors: FloatArray | None = None) -> Sample:
+    def sample(
+        self, targets: FloatArray, factors: FloatArray | None = None, *, has_copies: bool = True
+    ) -> Sample:
         """Return all rows, also those of weight 0. `factors` multiply their weights."""
-        columns, values = self._converted
-        ordered = np.array([name not in columns.unordered for name in columns.names])
-        individuals = count_individuals(values, ordered, targets, self._counts)
+        (columns, values), individuals = self._converted, self._counts
+        if has_copies:
+            ordered = np.array([name not in columns.unordered for name in columns.names])
+            individuals = count_individuals(values, ordered, targets, individuals)
         columns, values = columns.pooling(values, individuals)
         weights = self.weights if factors is None else self.weights * factors
         if factors is not None and not _are_counts(np.append(self.weights, factors)):

@@ -43,19 +43,32 @@ def summarise(estimator: Any, intervals: Any = None) -> Text:
         )
     record = current_record(estimator)
     stated = [(each["text"], each["standing"]) for each in record["constraints"]]
-    constraints = ["", "Constraints", *_aligned(stated)] if stated else []
+    constraints = ["", "Constraints", *aligned(stated)] if stated else []
     lines = _describe_fit(estimator, model)
     if not model.scale:
         lines.append("The scale is 0: the data identify no measure.")
         return Text("\n".join(lines + constraints))
-    note = [] if intervals is None else _describe_intervals(intervals, model.measure)
     on_rows = None if record["measure"] is None else estimator.feature_importances_
-    lines += ["", *_describe_criteria(model, on_rows, intervals)]
-    lines += ["", *_describe_interactions(estimator, model.measure, intervals)]
-    return Text("\n".join(lines + constraints + note))
+    described, note = describe_measure(estimator, model, on_rows, intervals)
+    return Text("\n".join(lines + described + constraints + note))
 
 
-def _aligned(rows: list[Any]) -> list[str]:
+def describe_measure(
+    estimator: Any, model: ChoquetModel, on_rows: FloatArray | None, intervals: Any
+) -> tuple[list[str], list[str]]:
+    """Return the lines on the criteria and the interactions, and a note on any intervals."""
+    note = [] if intervals is None else _describe_intervals(intervals, model.measure)
+    lines = ["", *_describe_criteria(model, on_rows, intervals)]
+    return [*lines, "", *_describe_interactions(estimator, model.measure, intervals)], note
+
+
+def describe_scaling(scaling: Any) -> str:
+    shares = read_scaling(scaling)
+    mixture = " + ".join(f"{share:.2f} {name}" for name, share in shares.items())
+    return f"Utilities: {mixture if len(shares) > 1 else next(iter(shares)) or 'as given'}"
+
+
+def aligned(rows: list[Any]) -> list[str]:
     """Return indented lines in which the entries of these rows form columns."""
     widths = [min(max(map(len, column)), _WIDEST_ALIGNED) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -68,12 +81,10 @@ def _describe_fit(estimator: Any, model: ChoquetModel) -> list[str]:
     kind = f"{kind} measure" if sets is None else "measure with chosen interactions"
     penalty = f"{name} penalty" if (name := str(record["penalty"])).isalnum() else name
     penalty = f"{penalty} {estimator.alpha_:.3g}" if estimator.alpha_ else "no penalty"
-    shares = read_scaling(estimator.scaler_.scaling)
-    mixture = " + ".join(f"{share:.2f} {name}" for name, share in shares.items())
     lines = [
         f"{type(estimator).__name__}: {kind}, {record['loss']} loss, {penalty} "
         f"({estimator.report_.status})",
-        f"Utilities: {mixture if len(shares) > 1 else next(iter(shares)) or 'as given'}",
+        describe_scaling(estimator.scaler_.scaling),
         _formula(estimator, model.scale),
     ]
     if estimator.correction_ is not None:
@@ -117,7 +128,7 @@ def _describe_criteria(
         shape = "by level" if names[i] in model.scaler.columns.unordered else direction
         share = "" if on_rows is None else f"{on_rows[i]:4.0%} on the training rows"
         rows.append((str(names[i]), value, shape, share))
-    lines = ["Importance (Shapley values, which sum to 1)", *_aligned(rows)]
+    lines = ["Importance (Shapley values, which sum to 1)", *aligned(rows)]
     if rest := len(names) - count:
         lines.append(f"  and {rest} more, with {shapley[ranked[count:]].sum():.3f} in all")
     return lines
@@ -125,7 +136,7 @@ def _describe_criteria(
 
 def _describe_interactions(estimator: Any, measure: SetFunction, intervals: Any) -> list[str]:
     """List the chosen sets, or else the strongest pairs, as far as training rows show them."""
-    sets, unseen = estimator.interactions_, unseen_of(estimator)
+    sets, unseen = getattr(estimator, "interactions_", None), unseen_of(estimator)
     values = _strong_pairs(measure) if sets is None else _synergies(measure, sets)
     seen = [members for members in values if tuple(sorted(members)) not in unseen]
     rows = []
@@ -140,9 +151,9 @@ def _describe_interactions(estimator: Any, measure: SetFunction, intervals: Any)
         label = " & ".join(str(measure.criteria[i]) for i in members)
         rows.append((label, f"{figure}  {word if abs(value) >= _LEAST_SHOWN else 'neither'}"))
     if sets is None:
-        lines = [_PAIRS_HEADING, *_aligned(rows)] if rows else ["Interactions: none between pairs"]
+        lines = [_PAIRS_HEADING, *aligned(rows)] if rows else ["Interactions: none between pairs"]
     else:
-        lines = [_SETS_HEADING, *_aligned(rows)] if rows else ["Interactions: none"]
+        lines = [_SETS_HEADING, *aligned(rows)] if rows else ["Interactions: none"]
     if weaker := len(seen) - len(rows):
         lines.append(f"  and {weaker} weaker, in measure_.interaction_matrix()")
     if left_out := len(values) - len(seen):

@@ -51,6 +51,7 @@ class Settings:
     solver: Any
     verbose: Any
     threshold_bounds: Any = None
+    per_alternative: bool = False
 
     @property
     def family(self) -> dict[str, Any]:

@@ -28,12 +28,15 @@ def unseen_sets(fit: Fit) -> set[Members]:
     utilities, criteria = fit.data.utilities, fit.measure.criteria
     chosen = interaction_positions(fit.settings.interactions or (), criteria)
     unseen = {s for s in chosen if len(s) > 2 and _are_linear(utilities, np.array([s])).all()}
-    paired = len(criteria) if fit.settings.k_additive > 1 else 0
-    left, count = np.column_stack(np.triu_indices(paired, 1)), 0
+    return unseen | unseen_pairs(utilities) if fit.settings.k_additive > 1 else unseen
+
+
+def unseen_pairs(utilities: FloatArray) -> set[Members]:
+    left, count = np.column_stack(np.triu_indices(utilities.shape[1], 1)), 0
     while len(left) and count < len(utilities):
         count = 8 * count or _FIRST_ROWS
         left = left[_are_linear(utilities[:count], left)]
-    return unseen | set(map(tuple, left.tolist()))
+    return set(map(tuple, left.tolist()))
 
 
 def without_unseen(

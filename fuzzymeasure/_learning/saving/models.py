@@ -48,7 +48,7 @@ def saved_model(estimator: Any) -> dict[str, Any]:
         "intercepts": model.intercepts.tolist(),
         "classes": _saved_order(estimator) if hasattr(estimator, "classes_") else None,
         "fit": _saved_fit(estimator) if hasattr(estimator, "_record") else None,
-        "search": _saved_search(estimator) if hasattr(estimator, "cv_results_") else None,
+        "search": saved_search(estimator) if hasattr(estimator, "cv_results_") else None,
     }
 
 
@@ -142,7 +142,7 @@ def _saved_fit(estimator: Any) -> dict[str, Any]:
     }
 
 
-def _saved_search(estimator: Any) -> dict[str, Any]:
+def saved_search(estimator: Any) -> dict[str, Any]:
     results = estimator.cv_results_.astype(object).to_dict("records")
     return {
         "best": saved_arguments(estimator.best_params_),
@@ -164,7 +164,8 @@ def read_estimator(kind: Any, document: dict[str, Any]) -> Any:
     if saved_as != kind._saved_as:
         arguments = {k: v for k, v in arguments.items() if k not in _CHOSEN_BY_CV} | best
     estimator = kind(**{k: v for k, v in arguments.items() if k in kind._get_param_names()})
-    _check_loss(getattr(estimator, "loss", "logistic"), "arguments", is_classifier(estimator))
+    if hasattr(estimator, "loss"):
+        _check_loss(estimator.loss, "arguments", is_classifier(estimator))
     if search is not None and saved_as == kind._saved_as:
         estimator.best_params_ = best
         estimator.cv_results_ = pd.DataFrame(map(read_arguments, entries(search, "results", dict)))

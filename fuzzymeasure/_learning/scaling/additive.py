@@ -38,7 +38,7 @@ class AdditiveFit:
     """A fit in progress, which minimises Σ weight·loss / dispersion under the priors.
 
     `signs` holds for each column +1, -1, or 0 if its rises are free. `family` is what the
-    estimator's own loss says of the targets: "plain", "counts" or "with outliers".
+    estimator's own loss says of the targets: "plain", "counts", "choices" or "with outliers".
     """
 
     def __init__(
@@ -80,6 +80,12 @@ class AdditiveFit:
         """Return the slope and the curvature of each row's loss."""
         return self.loss.slope(scores, self.targets), self.loss.curvature(scores, self.targets)
 
+    def _losses(self, scores: FloatArray) -> FloatArray:
+        return self.loss.value(scores, self.targets)
+
+    def _hessian(self, curvatures: FloatArray) -> FloatArray:
+        return self.design.hessian(self.weights * curvatures)
+
     def _newton_step(self) -> None:
         design, weights, start = self.design, self.weights, self.coefficients
         signs, priors = np.zeros(design.size), []
@@ -89,7 +95,7 @@ class AdditiveFit:
         self._precision = linalg.block_diag(*map(_inverse, priors), _INTERCEPT_PRECISION)
         slopes, curvatures = self.derivatives(self.scores())
         if self._loss_hessian is None or self.loss.name != "squared":
-            self._loss_hessian = design.hessian(weights * curvatures)
+            self._loss_hessian = self._hessian(curvatures)
         self.covariance = _inverse(self._loss_hessian / self.dispersion + self._precision)
         self._score_variances = None
         gradient = design.gradient(weights * slopes) / self.dispersion + self._precision @ start
@@ -102,7 +108,7 @@ class AdditiveFit:
 
     @np.errstate(over="ignore")
     def _objective(self, coefficients: FloatArray) -> float:
-        loss = self.weights @ self.loss.value(self.design.scores(coefficients), self.targets)
+        loss = self.weights @ self._losses(self.design.scores(coefficients))
         return float(loss / self.dispersion + coefficients @ self._precision @ coefficients / 2)
 
     def _update_priors(self) -> None:
@@ -145,6 +151,8 @@ def nearest_with_signs(
 def loss_and_targets(sample: Sample, family: str) -> tuple[str, FloatArray]:
     """Return the name of the loss that suits the targets, and them in the unit of its priors."""
     targets, weights = sample.targets, sample.weights
+    if family == "choices":  # their priors are in log-odds too
+        return "logistic", targets
     if family == "counts" and targets.min() >= 0 and targets.max() > 0:
         relative = targets / targets.max()
         return "poisson", relative / np.average(relative, weights=weights)

@@ -6,6 +6,7 @@ is their sign, and then the heights of the levels and of "missing".
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -114,6 +115,12 @@ class AdditiveDesign:
         ends = np.cumsum([0, *(basis.size for basis in bases)]).tolist()
         self.parts = [slice(start, end) for start, end in pairwise(ends)]
         self.size = ends[-1] + 1
+
+    def mixed(self, mixing: sparse.csr_array) -> "AdditiveDesign":
+        """Return the design whose rows are these weighted sums of its own."""
+        other = copy(self)
+        other._rows = mixing @ self._rows
+        return other
 
     def scores(self, coefficients: FloatArray) -> FloatArray:
         return self._rows @ (self._heights @ coefficients)

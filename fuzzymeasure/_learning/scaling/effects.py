@@ -83,27 +83,28 @@ def refit_effects(
         yield _effects(fit, plain, sample)
 
 
-def coefficient_bound(columns: Columns) -> int:
-    """Return a bound on the number of coefficients that the effects of these columns take."""
+def coefficient_bound(columns: Columns, copies: int = 1) -> int:
+    """Return a bound on the coefficients that so many effects of each column take."""
     levels = sum(map(columns.level_count, columns.unordered))
     curves = len(columns.names) - len(columns.unordered)
-    return levels + curves * (_knots_for_each(columns) - 1) + len(columns.with_missing)
+    rises = curves * (_knots_for_each(columns, copies) - 1)
+    return copies * (levels + rises + len(columns.with_missing))
 
 
-def _knots_for_each(columns: Columns) -> int:
-    curves = max(1, len(columns.names) - len(columns.unordered))
+def _knots_for_each(columns: Columns, copies: int) -> int:
+    curves = copies * max(1, len(columns.names) - len(columns.unordered))
     return int(np.clip(_KNOTS_OF_ALL // curves // 2 * 2, 2, MOST_KNOTS))
 
 
-def bases_of(sample: Sample, ordered: Mapping[int, Distribution]) -> list[Basis]:
-    if (size := coefficient_bound(sample.columns)) > MOST_COEFFICIENTS:
+def bases_of(sample: Sample, ordered: Mapping[int, Distribution], copies: int = 1) -> list[Basis]:
+    if (size := coefficient_bound(sample.columns, copies)) > MOST_COEFFICIENTS:
         raise InputError(
             f"Learning these utilities takes {size:,} coefficients, one for each level and at "
             f"least one for each column, and the limit is {MOST_COEFFICIENTS:,}. Merge rare "
             "levels, or use fewer columns."
         )
     return [
-        ordered_basis(ordered[place], sample.weights, _knots_for_each(sample.columns))
+        ordered_basis(ordered[place], sample.weights, _knots_for_each(sample.columns, copies))
         if place in ordered
         else level_basis(sample.values[:, place], sample.columns.level_count(name))
         for place, name in enumerate(sample.columns.names)

@@ -1,6 +1,6 @@
 """The "learned" curves: mixtures of five simple shapes, from a monotone additive model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,14 +16,16 @@ from fuzzymeasure._types import FloatArray
 
 _RAMPS = 3
 """The ranks are cut into this many pieces, with a ramp on each."""
-_PENALTY = 0.03
+SHAPE_PENALTY = 0.03
 """The weight of the squared coefficients against the summed loss."""
 _RAMP_HEIGHT = 0.55
 """A lower ramp needs a larger coefficient, so a bend costs about three times what a line does."""
 
 
 def learned_effects(
-    sample: Sample, columns: Sequence[Distribution], directions: Sequence[str]
+    columns: Sequence[Distribution],
+    directions: Sequence[str],
+    coefficients_of: Callable[[FloatArray], FloatArray],
 ) -> list[Curve]:
     """Return each column's effect in the best additive model Σ_i u_i(x_i).
 
@@ -38,7 +40,7 @@ def learned_effects(
             for shape in of_column.T
         ]
     )
-    mixtures = _coefficients(features, sample).reshape(len(columns), -1)
+    mixtures = coefficients_of(features).reshape(len(columns), -1)
     parts = zip(columns, shapes, mixtures, strict=True)
     return [Curve(column.knots, shape @ mixture) for column, shape, mixture in parts]
 
@@ -51,10 +53,11 @@ def _shapes(column: Distribution, direction: str) -> FloatArray:
     return np.column_stack([ranks, amounts, _RAMP_HEIGHT * ramps])
 
 
-def _coefficients(features: FloatArray, sample: Sample) -> FloatArray:
+def shape_coefficients(features: FloatArray, sample: Sample) -> FloatArray:
+    """Return the non-negative coefficients that best explain the targets."""
     loss, targets = loss_and_targets(sample, "plain")
     risk = EmpiricalRisk(loss, features, targets, sample.frequencies)
-    objective = risk + _PENALTY / sample.individuals.sum() * MobiusPenalty(norm=2)
+    objective = risk + SHAPE_PENALTY / sample.individuals.sum() * MobiusPenalty(norm=2)
     try:
         solution = Problem(k_additive=1, objective=objective, scale="free").solve()
     except DegenerateScaleError:

@@ -27,7 +27,7 @@ from fuzzymeasure._learning.scaling.directions import RankRegression, read_direc
 from fuzzymeasure._learning.scaling.distribution import Distribution
 from fuzzymeasure._learning.scaling.effects import Effects, bases_of, fit_effects, refit_effects
 from fuzzymeasure._learning.scaling.knots import with_knots
-from fuzzymeasure._learning.scaling.learned import learned_effects
+from fuzzymeasure._learning.scaling.learned import learned_effects, shape_coefficients
 from fuzzymeasure._types import FloatArray, Name
 
 MIXABLE = ("rank", "minmax", "learned", "smooth")
@@ -73,7 +73,9 @@ class Scalings:
         """Return the utility functions under a scaling, and the utilities of the sample's rows."""
         sample, shares = self.sample, read_scaling(scaling)
         directions = self.directions(shares)
-        learned = learned_effects(sample, self._columns, directions) if "learned" in shares else []
+        learned = []
+        if "learned" in shares:
+            learned = learned_effects(self._columns, directions, self._shape_coefficients)
         curves, rows = [], np.empty(sample.values.shape, order="F")
         for place, (direction, column) in enumerate(zip(directions, self._columns, strict=True)):
             if direction == "free":
@@ -137,6 +139,9 @@ class Scalings:
             other = copy(self)
             other.effects = refit
             yield other
+
+    def _shape_coefficients(self, features: FloatArray) -> FloatArray:
+        return shape_coefficients(features, self.sample)
 
     @property
     def _effects(self) -> list[Curve]:

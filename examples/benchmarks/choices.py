@@ -1,0 +1,114 @@
+"""Score ChoquetChoiceModel on real choices, and time it beside xlogit's multinomial logit.
+
+    python examples/benchmarks/choices.py FOLDER [--parts folds panels speed]
+
+FOLDER holds a datasets.json and one CSV file for each of its entries; docs/accuracy.md describes it
+and the protocol. The part "speed" needs `pip install xlogit`.
+"""
+
+import argparse
+import json
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+import fuzzymeasure as fm
+
+LOGIT = {"k_additive": 1, "scaling": "minmax", "alpha": 0}
+REPEATS = 7
+
+
+def arguments_of(rows, entry, *, people=False):
+    return {
+        "X": rows[list(entry["directions"])],
+        "chosen": rows["chosen"],
+        "situation": rows["situation"],
+        "alternative": rows["alternative"] if entry["labelled_alternatives"] else None,
+        "person": rows["person"] if people else None,
+    }
+
+
+def fitted(rows, entry, *, people=False, **settings):
+    model = fm.ChoquetChoiceModel(directions=entry["directions"], **settings)
+    return model.fit(**arguments_of(rows, entry, people=people))
+
+
+def timed(function, *arguments, **keywords):
+    start = time.process_time()
+    result = function(*arguments, **keywords)
+    return result, time.process_time() - start
+
+
+def folds(table, entry):
+    """Return the log loss on people whom training did not show."""
+    figures = pd.Series(0.0, ["logit", "self-tuned", "seconds"])
+    for _, test in table.groupby("fold"):
+        train, share = table.drop(test.index), test["chosen"].sum() / table["chosen"].sum()
+        model, seconds = timed(fitted, train, entry)
+        for name, each in {"logit": fitted(train, entry, **LOGIT), "self-tuned": model}.items():
+            figures[name] -= share * each.score(**arguments_of(test, entry))
+        figures["seconds"] += share * seconds
+    return figures
+
+
+def panels(table, entry):
+    """Return the log loss on every fourth situation of each person."""
+    held_out = table.groupby("person")["situation"].rank(method="dense") % 4 == 0
+    model, seconds = timed(fitted, table[~held_out], entry, people=True)
+    losses = [-model.score(**arguments_of(table[held_out], entry, people=p)) for p in (False, True)]
+    return pd.Series([*losses, seconds], ["population", "people", "seconds"])
+
+
+def speed(table, entry):
+    """Return the times of one fit to all rows, as multiples of xlogit's."""
+    from xlogit import MultinomialLogit
+
+    # xlogit needs a row for every alternative in every situation. Making those is not timed.
+    keys, names = ["situation", "alternative"], list(entry["directions"])
+    grid = pd.MultiIndex.from_product([np.unique(table[key]) for key in keys], names=keys)
+    full = table.set_index(keys).reindex(grid).reset_index()
+    offered, full = full["chosen"].notna(), full.fillna(0)
+    options = {"fit_intercept": entry["labelled_alternatives"], "verbose": 0}
+    options |= {} if offered.all() else {"avail": offered.astype(int)}
+    data = full[names], full["chosen"], names, full["alternative"], full["situation"]
+    times = []
+    for _ in range(REPEATS):
+        theirs = MultinomialLogit()
+        ours, seconds = timed(fitted, table, entry, **LOGIT)
+        times.append((timed(theirs.fit, *data, **options)[1], seconds))
+    unit, seconds = np.median(times, axis=0)
+    figures = {"xlogit's seconds": unit, "as a logit": seconds / unit}
+    figures["self-tuned"] = timed(fitted, table, entry)[1] / unit
+    figures["gain in log-likelihood"] = ours.log_likelihoods_["population"] - theirs.loglikelihood
+    return pd.Series(figures)
+
+
+def main():
+    parts = {part.__name__: part for part in (folds, panels, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
+    arguments = parser.parse_args()
+    entries = json.loads((arguments.folder / "datasets.json").read_text())
+    for part in arguments.parts:
+        if part == "speed" and not find_spec("xlogit"):
+            print("speed: skipped, because xlogit is not installed")
+            continue
+        names = [name for name, entry in entries.items() if entry["panel"] or part != "panels"]
+        with threadpool_limits(1):
+            results = {
+                name: parts[part](pd.read_csv(arguments.folder / f"{name}.csv"), entries[name])
+                for name in tqdm(names, disable=None)
+            }
+        table = pd.DataFrame(results).T
+        table.loc["mean"] = table.mean()
+        print(f"{part}\n{table.round(4).to_string()}\n")
+
+
+if __name__ == "__main__":
+    main()

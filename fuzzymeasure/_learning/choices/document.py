@@ -1,0 +1,110 @@
+"""A fitted model of choices as the JSON that docs/format.md describes."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number, whole_number
+from fuzzymeasure._inputs.criteria import positions
+from fuzzymeasure._inputs.documents import entries, field
+from fuzzymeasure._learning.choices.model import ChoiceModel, Taste
+from fuzzymeasure._learning.choices.summary import FITS
+from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
+from fuzzymeasure._learning.saving.columns import read_columns, saved_columns
+from fuzzymeasure._learning.saving.models import (
+    read_array,
+    read_estimator,
+    read_measure,
+    read_number,
+    read_report,
+    saved_report,
+    saved_search,
+)
+from fuzzymeasure._learning.saving.values import read_labels, saved_arguments, saved_labels
+
+
+def saved_choices(estimator: Any) -> dict[str, Any]:
+    """Return the fields of a document, but for its head."""
+    model = estimator._model()
+    *own, common = map(_saved_taste, model.tastes)
+    return {
+        "arguments": saved_arguments(estimator.get_params(deep=False)),
+        **estimator.scaler_._document(),
+        **common,
+        "alternatives": saved_labels(model.alternatives, "alternative"),
+        "own_curves": [{"columns": saved_columns(scaler)} for scaler in model.scalers[:-1]],
+        "own_measures": own,
+        "people": saved_labels(model.people, "person"),
+        "person_measures": list(map(_saved_taste, model.personal)),
+        "constants": model.constants[:, :-1].tolist(),
+        "fit": {
+            "alpha": estimator.alpha_,
+            "k_additive": int(estimator.k_additive_),
+            "choices": estimator.n_choices_,
+            "log_likelihoods": estimator.log_likelihoods_.to_dict(),
+            "pulls": estimator.pulls_.to_dict(),
+            "importances": estimator.feature_importances_.tolist(),
+            "unseen": estimator._record["unseen"],
+            "report": saved_report(estimator.report_),
+        },
+        "search": saved_search(estimator),
+    }
+
+
+def read_choices(kind: Any, document: dict[str, Any]) -> Any:
+    """Return an estimator of this class."""
+    estimator, scaler = read_estimator(kind, document), CriteriaScaler._from_document(document)
+    field(document, "search", dict)
+    names = scaler._fitted.columns.names
+    alternatives, people = (
+        pd.Index(read_labels(field(document, key, list), key), dtype=object, tupleize_cols=False)
+        for key in ("alternatives", "people")
+    )
+
+    def each(key: str, *counts: int) -> list[Any]:
+        if len(records := entries(document, key, dict)) not in counts:
+            raise InputError(f'"{key}" must have one entry for each label; it has {len(records)}.')
+        return records
+
+    scalers = [*map(read_columns, each("own_curves", 0, len(alternatives))), scaler._fitted]
+    tastes = list(map(_read_taste, [*each("own_measures", 0, len(alternatives)), document]))
+    personal = list(map(_read_taste, each("person_measures", len(people))))
+    if {names} != {s.columns.names for s in scalers} | {mu.criteria for mu, _ in tastes + personal}:
+        raise InputError(
+            'All measures and curves must have the names of "columns", in their order.'
+        )
+    constants = np.pad(
+        read_array(document, "constants", len(people) + 1, len(alternatives)), ((0, 0), (0, 1))
+    )
+    estimator._adopt(
+        ChoiceModel(scalers, tastes, constants, alternatives, people, personal), scaler.get_params()
+    )
+
+    fit = field(document, "fit", dict)
+    estimator.alpha_, estimator.n_choices_ = read_number(fit, "alpha"), read_number(fit, "choices")
+    estimator.k_additive_ = whole_number('"k_additive"', field(fit, "k_additive", float))
+    fits, pulls = field(fit, "log_likelihoods", dict), field(fit, "pulls", dict)
+    keys = list(FITS)[: None if personal else -1]
+    estimator.log_likelihoods_ = pd.Series(
+        {key: read_number(fits, key) for key in keys}, name="log-likelihood"
+    )
+    estimator.pulls_ = pd.Series(
+        {key: read_number(pulls, key) for key in pulls}, dtype=float, name="pull"
+    )
+    estimator.feature_importances_ = read_array(fit, "importances", len(names))
+    estimator.report_ = read_report(field(fit, "report", dict))
+    unseen = [list(positions(pair, range(len(names)))) for pair in entries(fit, "unseen", list)]
+    estimator._record = {"unseen": unseen}
+    return estimator
+
+
+def _saved_taste(taste: Taste) -> dict[str, Any]:
+    return {"measure": json.loads(taste.measure.to_json()), "scale": float(taste.scale)}
+
+
+def _read_taste(record: dict[str, Any]) -> Taste:
+    scale = finite_number('"scale"', field(record, "scale", float), at_least=0)
+    return Taste(read_measure(field(record, "measure", dict)), scale)
