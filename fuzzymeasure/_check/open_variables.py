@@ -48,7 +48,7 @@ def weak_directions(model: Model) -> tuple[FloatArray, FloatArray]:
     for measure in np.flatnonzero(held):
         own = model.space.spread(np.arange(held.size) == measure) * model.space.total
         each.append(model.blocks.join(own)[np.newaxis, moved])
-    _, sizes, directions = np.linalg.svd(np.vstack(each), full_matrices=False)
+    _, sizes, directions = np.linalg.svd(np.linalg.qr(np.vstack(each), "r"), full_matrices=False)
     weak = (sizes < _WEAK * sizes[0]) & (sizes > _LOST * sizes[0])
     whole = np.zeros((weak.sum(), moved.size))
     whole[:, moved] = directions[weak]

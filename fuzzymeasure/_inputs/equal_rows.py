@@ -20,8 +20,8 @@ def merge_equal_rows(
     order = order[np.argsort(keys[order])]
     starts = np.append(True, np.diff(keys[order]) != 0)
     repeats = np.flatnonzero(~starts)
-    for column in columns:
-        starts[repeats] |= column[order[repeats]] != column[order[repeats - 1]]
+    ours, before = order[repeats], order[repeats - 1]
+    starts[repeats] = np.any([column[ours] != column[before] for column in columns], axis=0)
     # Dividing by a power of two is exact, and keeps the sum from overflowing.
     relative = np.ldexp(weights[order], -np.frexp(weights.max())[1])
     merged = np.add.reduceat(relative, np.flatnonzero(starts))

@@ -20,6 +20,8 @@ _CHUNK_ENTRIES, _CHUNK_ROWS = 1 << 19, 2048
 """The size of the rows that are multiplied out at once, and the fewest that repay SciPy's calls."""
 _CACHED_ENTRIES = 1 << 16
 """So many entries are transposed within the processor's cache, which is four times as fast."""
+_NARROW, _HELD_ENTRIES = 128, 1 << 20
+"""Up to this width and size, F is held densely: SciPy's calls would cost more than the zeros."""
 _CROWDED = 0.1
 """With this share of its entries in use, a sparse matrix is multiplied faster as a dense one."""
 
@@ -94,7 +96,20 @@ class ScoreMap:
             others = self.blocks.size - self.blocks.space.size
             border = rest[0].design.matrix.T if rest else np.zeros((others, weights.size))
             return first.design.gram(weights, border, directions)
-        return self._gram_by_chunks(curvature, directions)
+        size = self.blocks.size
+        if size > _NARROW or size * curvature.diagonal.size > _HELD_ENTRIES:
+            return self._gram_by_chunks(curvature, directions)
+        (weights, mixing, signs, _), columns = curvature, self._held
+        gram = columns * weights @ columns.T
+        if mixing is not None:
+            mixed = np.array([mixing @ column for column in columns])
+            gram += mixed * signs @ mixed.T
+        if directions is None:
+            return gram
+        count = self.blocks.space.size
+        for _ in range(2):
+            gram = np.hstack([gram[:, :count] @ directions.matrix, gram[:, count:]]).T
+        return gram
 
     def add_gram(self, weights: FloatArray, matrix: FloatArray) -> None:
         """Add Fᵀ·diag(weights)·F to the top left of a matrix."""
@@ -136,6 +151,11 @@ class ScoreMap:
     @property
     def matrix(self) -> sparse.csr_array:
         return sparse.csr_array(self.extended @ self.blocks.extension)
+
+    @cached_property
+    def _held(self) -> FloatArray:
+        """Fᵀ, in row-major order."""
+        return np.ascontiguousarray(self.columns(np.ones(self.blocks.size, dtype=np.bool_)).T)
 
     @cached_property
     def _is_bordered(self) -> bool:

@@ -40,6 +40,7 @@ class SituationLosses(RowLosses):
         super().__init__(loss, targets, 1.0, np.broadcast_to(0.0, len(targets)))
         self.chosen, self.starts = targets[:, 0].copy(), np.flatnonzero(targets[:, 1])
         self.sizes = np.diff(self.starts, append=len(targets))
+        self._owners = np.repeat(np.arange(self.sizes.size), self.sizes)
         self._shapes: dict[int, ChoiceShape] = {}
 
     def on(self, targets: FloatArray) -> RowLosses:
@@ -77,12 +78,12 @@ class SituationLosses(RowLosses):
 
     def margins(self, scores: FloatArray) -> FloatArray:
         """Return by how much each row lies behind the first of its situation."""
-        return np.repeat(scores[self.starts], self.sizes, axis=0) - scores
+        return scores[self.starts].take(self._owners, axis=0) - scores
 
     def balanced(self, slopes: FloatArray) -> FloatArray:
         """Return the slopes with each first one making up for the others: exactly, if small."""
         slopes = np.where(self.targets[:, 1], 0.0, slopes)
-        slopes[self.starts] = -np.add.reduceat(slopes, self.starts)
+        slopes[self.starts] = -np.bincount(self._owners, slopes)
         return slopes
 
     def values(self, scores: FloatArray) -> FloatArray:
@@ -102,7 +103,7 @@ class SituationLosses(RowLosses):
         pairs = [np.linalg.eigh(self._derivative(2, *each)) for each in self._by_size(scores)]
         signs = weights * np.concatenate([values.clip(0).ravel() for values, _ in pairs])
         vectors = np.concatenate([vectors.mT.ravel() for _, vectors in pairs])
-        mixing = self._lines_on(vectors, np.repeat(np.arange(self.sizes.size), self.sizes))
+        mixing = self._lines_on(vectors, self._owners)
         return Curvature(np.zeros(scores.size), mixing, signs, self.starts)
 
     @np.errstate(all="ignore")

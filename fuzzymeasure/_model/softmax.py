@@ -17,6 +17,7 @@ class SoftmaxLosses(SituationLosses):
     """log Σ exp(−m) + Σ y·m for the margins m. A small loss keeps its digits, as the first is 0."""
 
     ignores_level, has_kinks = True, False
+    _last: tuple[FloatArray, ...] = (np.empty(0),)
 
     @cached_property
     def size(self) -> float:
@@ -31,7 +32,7 @@ class SoftmaxLosses(SituationLosses):
         return 1.0 * (self._others == 0)
 
     def values(self, scores: FloatArray) -> FloatArray:
-        margins, lead, _, rest = self._odds(scores)
+        margins, lead, rest, _ = self._odds(scores)
         values = self._others * margins
         values[self.starts] = lead + np.log1p(np.expm1(-lead) + rest)
         return values
@@ -68,17 +69,23 @@ class SoftmaxLosses(SituationLosses):
         return self.chosen * (1 - self.targets[:, 1])
 
     def _odds(self, scores: FloatArray) -> tuple[FloatArray, ...]:
-        """Return the margins, the best row's lead on the first, and the odds of the others."""
-        margins = self.margins(scores)
-        lead = -np.minimum.reduceat(margins, self.starts)
-        odds = np.exp(-np.repeat(lead, self.sizes) - margins)
-        odds[self.starts] = 0.0
-        return margins, lead, odds, np.add.reduceat(odds, self.starts)
+        """Return the margins, the best row's lead on the first, the others' odds, and the chances.
+
+        Values, slopes and curvature are asked for at the same scores, so the last are kept.
+        """
+        if not np.array_equal(scores, (last := self._last)[0]):
+            margins, lead = self.margins(scores), np.zeros(self.starts.size)
+            np.maximum.at(lead, self._owners, -margins)
+            odds = np.exp(-lead[self._owners] - margins)
+            odds[self.starts] = 0.0
+            rest = np.bincount(self._owners, odds)
+            odds[self.starts] = first = np.exp(-lead)
+            odds /= (first + rest)[self._owners]
+            self._last = last = scores.copy(), margins, lead, rest, odds
+        return last[1:]
 
     def _probabilities(self, scores: FloatArray) -> FloatArray:
-        _, lead, odds, rest = self._odds(scores)
-        odds[self.starts] = first = np.exp(-lead)
-        return odds / np.repeat(first + rest, self.sizes)
+        return self._odds(scores)[-1].copy()
 
 
 class SquaredMargins(SoftmaxLosses):

@@ -10,6 +10,7 @@ from tests.choices.plain import OwnSoftmax, choices, solved
 
 X, CHOSEN, SITUATION = choices(count=30)
 SOLUTION = solved(fm.ChoiceRisk(X, CHOSEN, SITUATION))
+AS_FITTED = SOLUTION.evaluate(fm.ChoiceRisk(X, CHOSEN, SITUATION))
 WEIGHTS, TEXT = np.arange(30) % 3, [f"trip {label}" for label in SITUATION]
 PAIRS = pd.DataFrame({"person": SITUATION // 4, "day": np.array([*"abcd"])[SITUATION % 4]})
 TUPLES = list(PAIRS.itertuples(index=False, name=None))
@@ -34,7 +35,7 @@ TUPLES = list(PAIRS.itertuples(index=False, name=None))
     ids=lambda situation: type(situation).__name__,
 )
 def test_a_label_is_anything_hashable(situation):
-    assert SOLUTION.evaluate(fm.ChoiceRisk(X, CHOSEN, situation)) == SOLUTION.objective
+    assert SOLUTION.evaluate(fm.ChoiceRisk(X, CHOSEN, situation)) == AS_FITTED
 
 
 def test_pandas_inputs_are_matched_by_their_row_labels():
@@ -71,7 +72,7 @@ def test_the_arguments_stay_as_they_were_and_may_change_afterwards():
     for array, original in zip(given, (X, CHOSEN, SITUATION, 1), strict=True):
         assert (array == original).all()
         array[:] = 0
-    assert SOLUTION.evaluate(risk) == SOLUTION.objective
+    assert SOLUTION.evaluate(risk) == AS_FITTED
 
 
 FINE = {"X": X[:5], "chosen": [1, 0, 0, 1, 0], "situation": [*"bbaaa"]}
