@@ -56,6 +56,7 @@ nav:
       - tutorials/table.md
       - tutorials/statements.md
       - tutorials/objective.md
+      - tutorials/choices.md
       - tutorials/fusion.md
   - Background:
       - concepts.md
@@ -67,6 +68,7 @@ nav:
       - cross-validation.md
       - model-constraints.md
       - explaining.md
+      - choice-model.md
       - fusion.md
       - relaxation.md
       - choquistic.md

@@ -2,8 +2,8 @@
 
     python examples/benchmarks/choices.py FOLDER [--parts folds panels speed]
 
-FOLDER holds a datasets.json and one CSV file for each of its entries; docs/accuracy.md describes it
-and the protocol. The part "speed" needs `pip install xlogit`.
+FOLDER holds a datasets.json and one CSV file for each of its entries; docs/choice-model.md
+describes it and the protocol. The part "speed" needs `pip install xlogit`.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """The closed forms that spare our losses on situations the differences of values."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy
@@ -78,7 +79,7 @@ class SoftmaxLosses(SituationLosses):
             np.maximum.at(lead, self._owners, -margins)
             odds = np.exp(-lead[self._owners] - margins)
             odds[self.starts] = 0.0
-            rest = np.bincount(self._owners, odds)
+            rest: Any = np.bincount(self._owners, odds)
             odds[self.starts] = first = np.exp(-lead)
             odds /= (first + rest)[self._owners]
             self._last = last = scores.copy(), margins, lead, rest, odds

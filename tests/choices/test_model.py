@@ -9,7 +9,16 @@ from sklearn.model_selection import GroupKFold, KFold
 
 import fuzzymeasure as fm
 from fuzzymeasure._learning.choices import search
-from tests.choices.trips import CRITERIA, DIRECTIONS, MODES, excess_loss, keys, linear, trips
+from tests.choices.trips import (
+    CRITERIA,
+    DIRECTIONS,
+    IN_ONE_TURN,
+    MODES,
+    excess_loss,
+    keys,
+    own_tastes,
+    trips,
+)
 
 LOGIT = {"k_additive": 1, "scaling": "minmax", "alpha": 0}
 SMOOTH = {"k_additive": 1, "scaling": "smooth", "alpha": 1e-5}
@@ -136,15 +145,7 @@ def test_alternatives_differ_only_where_that_pays():
     assert excess_loss(model, test, [*CRITERIA, "income"]) < 0.04
 
 
-def own_tastes(t):
-    thrifty = t.person % 2
-    return (
-        -0.8 * t.price * thrifty
-        + 5 * t.comfort * (1 - thrifty)
-        + 2 * (t["mode"] == MODES[t.person % 3])
-    )
-
-
+@IN_ONE_TURN
 def test_people_get_their_own_tastes_and_strangers_the_populations():
     train, test = trips(600, own_tastes, people=20), trips(300, own_tastes, people=20, seed=1)
     model, pooled = fit(train, person=True, **LOGIT), fit(train, **LOGIT)
@@ -160,16 +161,17 @@ def test_people_get_their_own_tastes_and_strangers_the_populations():
     assert model.predict_proba(mixed[CRITERIA], **keys(mixed, True)) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("people", [10, 200])
+@pytest.mark.parametrize("people", [pytest.param(10, marks=pytest.mark.slow), 200])
 def test_people_who_are_alike_or_seen_once_lose_little(people):
     train, test = trips(200, people=people), trips(people=people, seed=1)
     model = fit(train, person=True, **LOGIT)
     assert excess_loss(model, test, person=True) < excess_loss(model, test) + 0.01
 
 
+@IN_ONE_TURN
 def test_a_stated_direction_holds_for_everyone_against_the_data_and_beyond_them():
     def contrary(t):
-        return linear(t) + 0.8 * t.price * ((t["mode"] == "car") | (t.person < 2))
+        return own_tastes(t) + 0.8 * t.price * ((t["mode"] == "car") | (t.person < 2))
 
     table = trips(200, contrary, people=6)
     model = fit(table, person=True, per_alternative=True, **SMOOTH | {"k_additive": 2})
@@ -183,7 +185,8 @@ def test_a_stated_direction_holds_for_everyone_against_the_data_and_beyond_them(
     assert (chances[-1] < chances[0] - 0.1).any()
 
 
-def test_folds_keep_people_whole(table, monkeypatch):
+@IN_ONE_TURN
+def test_folds_keep_people_whole(monkeypatch):
     seen, on_fold = [], search._on_fold
 
     def watched(fitter, test, candidates):
@@ -191,7 +194,7 @@ def test_folds_keep_people_whole(table, monkeypatch):
         return on_fold(fitter, test, candidates)
 
     monkeypatch.setattr(search, "_on_fold", watched)
-    fit(table[table.person < 6], person=True, **LOGIT | {"alpha": [1e-3, 1]})
+    fit(trips(100, own_tastes, people=6), person=True, **LOGIT | {"alpha": [1e-3, 1]})
     assert {(len(train), len(test), len(train | test)) for train, test in seen} == {(4, 2, 6)}
 
 
@@ -206,7 +209,7 @@ def test_held_out_losses_are_those_of_separate_fits(table):
         assert loss == pytest.approx(-np.mean(scores), abs=1e-3)
     assert model.alpha_ == 1e-3
     with pytest.raises(fm.InputError, match="both trains and tests on the group of row"):
-        fit(table, cv=KFold(3, shuffle=True, random_state=0))
+        fit(table, cv=list(KFold(3, shuffle=True, random_state=0).split(table)))
 
 
 @pytest.mark.parametrize("scaling", ["rank", "ecdf", "learned", {"rank": 1, "smooth": 1}])
@@ -216,6 +219,7 @@ def test_every_scaling_comes_near_a_linear_truth(table, scaling):
 
 
 @pytest.mark.slow
+@IN_ONE_TURN
 def test_a_self_tuned_fit_ignores_the_order_of_rows_and_the_workers(capsys):
     table = trips(150, own_tastes, people=10)
     model = fit(table, person=True)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 import fuzzymeasure as fm
-from tests.choices.trips import CRITERIA, DIRECTIONS, MODES, keys, trips
+from tests.choices.trips import CRITERIA, DIRECTIONS, IN_ONE_TURN, MODES, keys, own_tastes, trips
 from tests.saved.test_catalogue import modules_named_by
 
 TABLE = trips(120, people=6)
@@ -32,8 +32,10 @@ def plain():
 
 
 @pytest.fixture(scope="module")
+@IN_ONE_TURN
 def full():
-    table = TABLE.assign(comfort=TABLE.comfort.where(TABLE.trip % 9 > 0))
+    table = trips(120, own_tastes, people=6)
+    table["comfort"] = table.comfort.where(table.trip % 9 > 0)
     table["mode"] = table["mode"].replace({"bus": "_$bus$"})
     data = {"X": table[[*CRITERIA, "seat"]], **keys(table, True)}
     return fit(table, {"per_alternative": True}, **data), data

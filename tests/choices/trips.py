@@ -1,15 +1,24 @@
 """Simulated trips, whose true chances are known."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 
 MODES = np.array(["bus", "car", "rail"])
 CRITERIA = ["price", "time", "comfort"]
 DIRECTIONS = {"price": "decreasing", "time": "decreasing"}
+IN_ONE_TURN = patch("fuzzymeasure._learning.choices.people._ENOUGH", 1)
+"""Tunes the pulls in a quarter of the time, for tests to which they do not matter."""
 
 
 def linear(table):
     return -0.3 * table.price - 0.05 * table.time + 1.5 * table.comfort + (table["mode"] == "car")
+
+
+def own_tastes(table):
+    thrifty, favourite = table.person % 2, table["mode"] == MODES[table.person % 3]
+    return -0.8 * table.price * thrifty + 5 * table.comfort * (1 - thrifty) + 2 * favourite
 
 
 def trips(count=300, utility=linear, people=30, seed=0):

@@ -18,8 +18,8 @@ from fuzzymeasure._types import BoolArray
 
 _FIRST_PULLS = np.array([3.0, 0.3])
 """On measures and on constants, against the summed loss. A pull p is a prior variance 1 / (2·p)."""
-_FACTOR, _STEPS = 3.0, range(-3, 7)
-"""Each pull is tried times these powers of the factor. At the last, people hardly differ."""
+_FACTORS = np.array([0.03, 0.1, 1 / 3, 1, 3, 10, 50, 1000])
+"""Each pull moves along these multiples while that pays. At the last, people hardly differ."""
 _HANDICAP = 0.5
 """What each step to a weaker pull has to gain, in summed held-out log-likelihood."""
 _TURNS, _ENOUGH = 4, 2000
@@ -35,19 +35,18 @@ def with_people(
 
     @cache
     def loss(*steps: int) -> float:
-        calls = [
-            (fit, offers, utilities, _FIRST_PULLS * _FACTOR ** np.array(steps), t) for t in tests
-        ]
+        calls = [(fit, offers, utilities, _FIRST_PULLS * _FACTORS[[*steps]], t) for t in tests]
         losses = run_all(_loss_on, calls, n_jobs, "Pulling people" if settings.verbose else None)
         return sum(losses) - _HANDICAP * sum(steps)
 
     # Where nobody has a second situation, nothing shows that people differ.
-    steps, kinds = np.full(2, 0 if tests else _STEPS[-1]), 1 + (len(offers.alternatives) > 1)
+    steps = np.full(2, _FACTORS.searchsorted(1) if tests else -1)
+    kinds = 1 + (len(offers.alternatives) > 1)
     for unit in np.eye(2, dtype=np.int64)[: kinds if tests else 0]:
         for move in (unit, -unit):
-            while (steps + move) @ unit in _STEPS and loss(*steps + move) < loss(*steps):
+            while 0 <= (steps + move) @ unit < len(_FACTORS) and loss(*steps + move) < loss(*steps):
                 steps = steps + move
-    pulls = pd.Series(_FIRST_PULLS * _FACTOR**steps, ["measure", "constants"], name="pull")
+    pulls = pd.Series(_FIRST_PULLS * _FACTORS[steps], ["measure", "constants"], name="pull")
     return *fit(offers, utilities, pulls.to_numpy()), pulls[:kinds]
 
 

@@ -26,7 +26,7 @@ from fuzzymeasure._types import FloatArray
 
 ROUGHLY = 1e-5
 """The tolerance of a fit that is only compared with others on held-out rows."""
-_HANDICAP = 2.0
+_HANDICAP = 5.0
 """What differences between alternatives have to gain, in summed held-out log-likelihood."""
 _MOST_OWN_COEFFICIENTS = 500
 """Adaptively, the alternatives' measures have no more than these together."""
