@@ -1,37 +1,24 @@
 """Set functions made from others: discrete derivatives, sums over supersets, the conjugate."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, chain, combinations
+from collections.abc import Callable, Sequence
 from math import comb, fsum
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, halves
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable
+from fuzzymeasure._measures.storage import (
+    Block,
+    BySize,
+    SparseMobius,
+    Storage,
+    ValueTable,
+    subsets_of_size,
+)
 from fuzzymeasure._types import FloatArray, Members
 
 MAX_SPREAD = 1 << 23
 """The most pairs (subset with a coefficient, part of it) that `spread` lists."""
-
-MAX_COEFFICIENTS = 1_000_000
-"""The most Möbius coefficients that a constructor makes from a few parameters."""
-
-
-def require_coefficients(count: int, sizes: Iterable[int], purpose: str) -> None:
-    """Refuse `purpose` if there are too many subsets of these sizes."""
-    if any(total > MAX_COEFFICIENTS for total in accumulate(comb(count, size) for size in sizes)):
-        raise SizeLimitError(
-            f"{purpose} on {count} criteria has more Möbius coefficients than the limit of "
-            f"{MAX_COEFFICIENTS:,}. Use fewer criteria or a smaller k_additive."
-        )
-
-
-def subsets_of_size(count: int, size: int) -> NDArray[np.int32]:
-    """Return one row of positions for each subset of this size, in cardinality order."""
-    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), dtype=np.int32)
-    return flat.reshape(comb(count, size), size)
 
 
 def table_derivative(values: FloatArray, members: Members) -> FloatArray:
@@ -50,8 +37,10 @@ def derivative(function: Storage, members: Members = ()) -> tuple[list[int], Sto
 
     In coefficients, m(T) moves to T ∖ A for every T ⊇ A. An empty A only drops the idle criteria.
     """
-    if isinstance(function, ValueTable):
+    if not isinstance(function, SparseMobius):
         others = [i for i in range(function.count) if i not in members]
+        if isinstance(function, BySize):
+            return others, BySize(np.diff(function.values, len(members)))
         return others, ValueTable(table_derivative(function.values, members))
     blocks, is_used = function.blocks, np.zeros(function.count, dtype=bool)
     for criterion in members:
@@ -103,18 +92,18 @@ def normalized(count: int, blocks: Sequence[Block]) -> SparseMobius:
 
 def negated(function: Storage) -> Storage:
     """Return −v."""
-    if isinstance(function, ValueTable):
-        return ValueTable(-function.values)
+    if not isinstance(function, SparseMobius):
+        return type(function)(-function.values)
     blocks = tuple(Block(members, -coefficients) for members, coefficients in function.blocks)
     return SparseMobius(function.count, blocks)
 
 
 def conjugate(function: Storage) -> Storage:
     """Return v*(S) = v(N) + v(∅) − v(N ∖ S), which has the same two ends as v."""
-    if isinstance(function, ValueTable):
+    if not isinstance(function, SparseMobius):
         values = function.values[-1] + function.values[0] - function.values[::-1]
         values[[0, -1]] = function.values[[0, -1]]
-        return ValueTable(values)
+        return type(function)(values)
     sizes = range(1, function.degree() + 1)
     if function.count <= MAX_TABLE_CRITERIA and not can_spread(function, sizes):
         return conjugate(ValueTable(function.value_table()))

@@ -15,7 +15,7 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.junction_tree import junction_tree, lowest_sets
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, members_of
 from fuzzymeasure._measures.algebra import conjugate, derivative, negated, spread, table_derivative
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import Members
 
 
@@ -38,6 +38,8 @@ def worst_violations(function: Storage, order: int, slack: float) -> Iterator[Vi
     found: Iterable[Violation]
     if isinstance(function := compact(function), ValueTable):
         found = sorted(_table_violations(function, order, slack), key=lambda each: -each.depth)
+    elif isinstance(function, BySize):
+        found = _violations_by_size(function, order, slack)
     else:
         found = _sparse_violations(function, order, slack)
     for by, at, depth in found:
@@ -51,6 +53,13 @@ def _table_violations(function: ValueTable, order: int, slack: float) -> Iterato
         if gains[lowest := int(gains.argmin())] < -slack:
             others = [i for i in range(function.count) if i not in by]
             yield Violation(by, tuple(others[i] for i in members_of(lowest)), -float(gains[lowest]))
+
+
+def _violations_by_size(function: BySize, order: int, slack: float) -> Iterator[Violation]:
+    gains, everyone = np.diff(function.values, order), range(function.count)
+    for by in combinations(everyone, order) if gains.min(initial=0.0) < -slack else ():
+        at = [i for i in everyone if i not in by][: gains.argmin()]
+        yield Violation(by, tuple(at), -float(gains.min()))
 
 
 def _sparse_violations(function: SparseMobius, order: int, slack: float) -> Iterator[Violation]:

@@ -14,7 +14,7 @@ from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, require_table, sub
 from fuzzymeasure._measures.algebra import MAX_SPREAD, can_spread, derivative
 from fuzzymeasure._measures.indices import probabilities, shapley
 from fuzzymeasure._measures.inner_products import covariance, of_gains, squared_norm
-from fuzzymeasure._measures.storage import SparseMobius, Storage, compact
+from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, compact
 from fuzzymeasure._types import FloatArray
 
 _MOST_PAIRED_COEFFICIENTS = 20_000
@@ -44,6 +44,8 @@ def entropy(function: Storage) -> float:
 
 def integral_variance(measure: Storage) -> float:
     """Return the variance of the Choquet integral of independent uniform scores."""
+    if isinstance(measure, BySize):  # the steps of a sorted row have a flat Dirichlet law
+        return float(measure.values.var() / (measure.count + 2))
     if isinstance(measure := compact(measure), SparseMobius) and (
         measure.numbers.size <= _MOST_PAIRED_COEFFICIENTS
         or can_spread(measure, range(1, measure.degree() + 1))
@@ -70,6 +72,8 @@ def integral_variance(measure: Storage) -> float:
 
 def _sum_over_gains(function: Storage, term: Callable[[FloatArray], FloatArray]) -> float:
     """Return Σ w·term(g). Leaving out the criteria that a gain ignores does not change its law."""
+    if isinstance(function, BySize):
+        return float(term(function.weights).sum())
     total, weights = 0.0, cache(probabilities)
     for criterion in range(function.count):
         count = (gains := derivative(function, (criterion,))[1]).count

@@ -14,18 +14,26 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import is_numbered, read_criteria, require_known, show_subset
 from fuzzymeasure._inputs.tables import as_frame, match_columns, read_table, read_vector
-from fuzzymeasure._lattice.subsets import require_table, symmetric_table
-from fuzzymeasure._measures.algebra import require_coefficients, spread, subsets_of_size
+from fuzzymeasure._lattice.subsets import require_table
+from fuzzymeasure._measures.algebra import spread
+from fuzzymeasure._measures.ranks import require_symmetric_size
 from fuzzymeasure._measures.reading import read_entries
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
     TOLERANCE,
     Block,
+    BySize,
     Named,
     SparseMobius,
+    Storage,
     ValueTable,
+    require_coefficients,
+    subsets_of_size,
 )
 from fuzzymeasure._types import Data, FloatArray, Name
+
+MOST_TABULATED = 16
+"""Up to so many criteria a symmetric function is a table, like an unrestricted fit."""
 
 
 def additive(weights: Data, criteria: Any) -> Named:
@@ -44,16 +52,20 @@ def owa(weights: Data, criteria: Any) -> Named:
     if len(names) != count:
         raise InputError(f"weights has {count} entries for {len(names)} criteria; give one each.")
     if line := _line_through(numbers):
-        # Weights on a line make a 2-additive measure, which needs no table.
-        first, slope = line
-        singletons = _singletons(np.full(count, first))
-        if slope == 0:
-            return names, singletons
-        require_coefficients(count, [1, 2], "This OWA measure")
-        pairs = Block(subsets_of_size(count, 2), np.full(comb(count, 2), slope))
-        return names, SparseMobius(count, (*singletons.blocks, pairs))
-    require_table(count, "An OWA measure")
-    return names, ValueTable(symmetric_table(numbers))
+        return names, linear_owa(count, *line)
+    return names, symmetric(np.append(0.0, np.cumsum(numbers)))
+
+
+def linear_owa(count: int, first: float, slope: float) -> SparseMobius:
+    """Return the OWA whose weights lie on a line, which is 2-additive."""
+    require_coefficients(count, [1, 2] if slope else [], "This OWA measure")
+    return SparseMobius.by_size(count, [0.0, first, slope])
+
+
+def symmetric(values: FloatArray) -> Storage:
+    """Return the function with these values by size, as a table if that is small."""
+    require_symmetric_size((function := BySize(values)).count)
+    return function if function.count > MOST_TABULATED else ValueTable(function.value_table())
 
 
 def sugeno_lambda(densities: Data, lambda_: Any, criteria: Any) -> Named:

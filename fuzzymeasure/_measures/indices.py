@@ -14,9 +14,10 @@ import scipy
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.arguments import one_of
-from fuzzymeasure._lattice.subsets import criteria_count, halves, subset_sizes
+from fuzzymeasure._lattice.subsets import criteria_count, halves, require_table, subset_sizes
 from fuzzymeasure._measures.algebra import derivative, spread, table_derivative
-from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.ranks import subset_counts
+from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, Members
 
 MAX_MATRIX_CRITERIA = 4096
@@ -47,6 +48,12 @@ def probabilities(presence: Presence, count: int) -> FloatArray:
     """Return the probability of each subset of so many criteria."""
     sizes = np.arange(count + 1)
     return presence(sizes, count - sizes)[subset_sizes(count)]
+
+
+def size_probabilities(presence: Presence, count: int) -> FloatArray:
+    """Return the probability that 0, 1, … of so many criteria are present."""
+    sizes = np.arange(count + 1)
+    return presence(sizes, count - sizes) * subset_counts(count)
 
 
 class _Contrast(NamedTuple):
@@ -92,6 +99,10 @@ def interaction(function: Storage, members: Members, index: Any = "shapley") -> 
     if isinstance(function, ValueTable):
         by_part = np.moveaxis(function.cube, members, range(size)).reshape(1 << size, -1)
         return contrast.of_values(by_part @ probabilities(presence, function.count - size))
+    if isinstance(function, BySize):
+        require_table(size, f"The index {index!r} of this subset")
+        by_size = np.correlate(function.values, size_probabilities(presence, function.count - size))
+        return contrast.of_values(by_size[subset_sizes(size)])
     total = 0.0
     for block in function.blocks:
         inside = np.isin(block.members, members).sum(axis=1)
@@ -104,6 +115,8 @@ def mean_value(function: Storage, presence: Presence = shapley) -> float:
     """Return the mean of v(B)."""
     if isinstance(function, ValueTable):
         return float(function.values @ probabilities(presence, function.count))
+    if isinstance(function, BySize):
+        return float(function.values @ size_probabilities(presence, function.count))
     return float(sum(presence(b.size, 0) * b.coefficients.sum() for b in function.blocks))
 
 
@@ -112,6 +125,8 @@ def importances(function: Storage, presence: Presence = shapley) -> FloatArray:
     if isinstance(function := compact(function), ValueTable):
         weights, values = probabilities(presence, function.count - 1), function.values
         return np.array([table_derivative(values, (i,)) @ weights for i in range(function.count)])
+    if isinstance(function, BySize):
+        return np.full(function.count, mean_value(BySize(function.weights), presence))
     means = np.zeros(function.count)
     for block in (block for block in function.blocks if block.size):
         shares = np.repeat(presence(block.size - 1, 0) * block.coefficients, block.size)
@@ -132,6 +147,8 @@ def interaction_matrix(function: Storage, index: Any) -> FloatArray:
         pairs = spread(function, [2], lambda size, _: presence(size - 2, 0), "This index")
         for members, numbers in pairs.blocks:
             upper[*members.T] = numbers
+    elif isinstance(function, BySize):
+        upper = np.triu(upper + interaction(function, (0, 1), index), 1)
     elif function.count > 1:
         weights = probabilities(presence, function.count - 2)
         for pair in combinations(range(function.count), 2):
@@ -163,5 +180,7 @@ def _mean_without(function: Storage) -> FloatArray:
     if isinstance(function := compact(function), SparseMobius):
         lost = importances(function, lambda present, absent: shapley(present + 1, absent))
         return mean_value(function) - lost
+    if isinstance(function, BySize):
+        return np.full(function.count, function.values[:-1].mean())
     weights, values = probabilities(shapley, function.count - 1), function.values
     return np.array([halves(values, i)[0].ravel() @ weights for i in range(function.count)])

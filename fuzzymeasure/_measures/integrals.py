@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._chunks import chunks
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, IntArray
 
 _TIE = 1e-9
@@ -32,10 +32,16 @@ def _in_chunks(form: Callable[[Storage], Storage]) -> Callable[[_OfRows], _OfRow
     return decorate
 
 
+def _by_sets_or_size(function: Storage) -> Storage:
+    return function if isinstance(function, BySize) else function.sparse()
+
+
 @_in_chunks(compact)
 def choquet(function: Storage, rows: FloatArray) -> FloatArray:
     """Return v(∅) + Σ_{T≠∅} m(T)·min_{i∈T} x_i for each row x."""
     result = np.full(len(rows), at_empty := function.value(()))
+    if isinstance(function, BySize):
+        return result + np.sort(rows) @ function.weights[::-1]
     if isinstance(function, ValueTable):
         order = np.argsort(rows, axis=1)
         steps = np.diff(np.take_along_axis(rows, order, axis=1), axis=1, prepend=0.0)
@@ -43,12 +49,16 @@ def choquet(function: Storage, rows: FloatArray) -> FloatArray:
     return result + sum(sets.coefficients @ minima for sets, minima in _minima(function, rows))
 
 
-@_in_chunks(lambda function: function.sparse())
-def choquet_shares(function: SparseMobius, rows: FloatArray) -> FloatArray:
+@_in_chunks(_by_sets_or_size)
+def choquet_shares(function: SparseMobius | BySize, rows: FloatArray) -> FloatArray:
     """Return Σ_{T∋i} m(T)·min_{j∈T} x_j / |T| for each row x and criterion i.
 
     These are the Shapley values of the game S ↦ C(x with the criteria outside S at 0).
     """
+    if isinstance(function, BySize):  # the criteria that reach a level share its value equally
+        each = np.cumsum(function.weights) / np.arange(1, function.count + 1)
+        by_rank = np.cumsum(np.diff(np.sort(rows), prepend=0.0) * each[::-1], axis=1)
+        return np.take_along_axis(by_rank, rows.argsort().argsort(), axis=1)
     shares = np.zeros(rows.shape[::-1])
     for sets, minima in _minima(function, rows):
         amounts = np.repeat(sets.coefficients / sets.size, sets.size)
@@ -56,12 +66,16 @@ def choquet_shares(function: SparseMobius, rows: FloatArray) -> FloatArray:
     return shares.T
 
 
-@_in_chunks(lambda function: function.sparse())
-def choquet_slopes(function: SparseMobius, rows: FloatArray) -> FloatArray:
+@_in_chunks(_by_sets_or_size)
+def choquet_slopes(function: SparseMobius | BySize, rows: FloatArray) -> FloatArray:
     """Return the slope of C(x) in each x_i, so that C(x) = Σ_i slope_i·x_i.
 
     Each m(T) goes to the least x_i in T, and in equal parts to those that tie for it.
     """
+    if isinstance(function, BySize):
+        ties = np.cumsum(np.diff(np.sort(rows), prepend=-np.inf) > _TIE) - 1
+        means = np.bincount(ties, np.tile(function.weights[::-1], len(rows))) / np.bincount(ties)
+        return np.take_along_axis(means[ties].reshape(rows.shape), rows.argsort().argsort(), axis=1)
     slopes, columns = np.zeros(rows.shape[::-1]), np.ascontiguousarray(rows.T)
     for sets, minima in _minima(function, rows):
         least = columns[sets.members.T] <= minima + _TIE
@@ -89,6 +103,8 @@ def _chain_values(function: Storage, order: IntArray) -> FloatArray:
     """Return v(A_j) for each row and j, where A_j holds the criteria order[row, j:]."""
     if isinstance(function, ValueTable):
         return function.values[np.cumsum(1 << order[:, ::-1], axis=1)[:, ::-1]]
+    if isinstance(function, BySize):
+        return np.broadcast_to(function.values[:0:-1], order.shape)
     # T lies in A_j for every j up to the lowest rank among its members.
     cells = np.argsort(order, axis=1) + function.count * np.arange(len(order))[:, None]
     leaving = np.zeros(order.size)

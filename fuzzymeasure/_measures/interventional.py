@@ -17,7 +17,8 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, subset_sizes
 from fuzzymeasure._measures.indices import shapley
 from fuzzymeasure._measures.integrals import choquet_shares, to_members
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage
+from fuzzymeasure._measures.interventional_owa import owa_shapley, owa_steps
+from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage
 from fuzzymeasure._types import FloatArray, IntArray
 
 _MOST_STEPS = 1e11
@@ -34,23 +35,32 @@ def interventional_shapley(
     """Return a Shapley value for each row and criterion. The baseline's `weights` sum to 1."""
     if not len(rows):
         return np.zeros(rows.shape)
-    mobius = measure.sparse()
-    by_sets, by_levels = _steps(mobius, len(rows), len(baseline))
-    if mobius.degree() > 2 and min(by_sets, by_levels) > _MOST_STEPS:
-        raise SizeLimitError(
-            f"Comparing {len(rows):,} row(s) with a baseline of {len(baseline):,} takes "
-            f"{min(by_sets, by_levels):.1e} steps where {mobius.degree()} criteria interact, and "
-            f"the limit is {_MOST_STEPS:.0e}. Pass a sample of the rows, or use a measure with a "
-            "smaller k_additive. explain without a baseline has no limit."
-        )
-    if by_sets <= by_levels:
-        values = _by_sets(mobius, rows, baseline, weights)
+    if isinstance(measure, BySize):
+        steps = owa_steps(measure.count, len(rows) * len(baseline))
+        _require_few_steps(steps, len(rows), len(baseline), measure)
+        values = owa_shapley(measure.weights, rows, baseline, weights)
     else:
-        values = _by_levels(measure.value_table(), rows, baseline, weights)
+        by_sets, by_levels = _steps(mobius := measure.sparse(), len(rows), len(baseline))
+        if mobius.degree() > 2:
+            _require_few_steps(min(by_sets, by_levels), len(rows), len(baseline), mobius)
+        if by_sets <= by_levels:
+            values = _by_sets(mobius, rows, baseline, weights)
+        else:
+            values = _by_levels(measure.value_table(), rows, baseline, weights)
     # The measure is monotone, so only rounding can give these the other sign.
     np.minimum(values, 0.0, out=values, where=rows <= baseline.min(axis=0))
     np.maximum(values, 0.0, out=values, where=rows >= baseline.max(axis=0))
     return values
+
+
+def _require_few_steps(steps: float, rows: int, baseline: int, measure: Storage) -> None:
+    if steps > _MOST_STEPS:
+        raise SizeLimitError(
+            f"Comparing {rows:,} row(s) with a baseline of {baseline:,} takes {steps:.1e} steps "
+            f"where {measure.degree()} criteria interact, and the limit is {_MOST_STEPS:.0e}. Pass "
+            "a sample of the rows, or use a measure with a smaller k_additive. "
+            "explain without a baseline has no limit."
+        )
 
 
 def _steps(mobius: SparseMobius, rows: int, baseline: int) -> tuple[float, float]:

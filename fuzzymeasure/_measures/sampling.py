@@ -11,8 +11,16 @@ from fuzzymeasure._inputs.arguments import one_of, read_seed, whole_number
 from fuzzymeasure._lattice.closures import largest_below, least_above, pinned, upper_closure
 from fuzzymeasure._lattice.subsets import require_table, subset_sizes, symmetric_table
 from fuzzymeasure._lattice.transforms import zeta_transform
-from fuzzymeasure._measures import algebra
-from fuzzymeasure._measures.storage import Block, SparseMobius, Storage, ValueTable
+from fuzzymeasure._measures import algebra, families
+from fuzzymeasure._measures.storage import (
+    Block,
+    SparseMobius,
+    Storage,
+    ValueTable,
+    require_coefficients,
+    subsets_of_size,
+)
+from fuzzymeasure._measures.structure import pinned_chain
 from fuzzymeasure._types import FloatArray
 
 _SWEEPS = 50
@@ -21,7 +29,7 @@ _SWEEPS = 50
 
 def random_measure(count: int, k_additive: Any, shape: Any, k: Any, random_state: Any) -> Storage:
     """Draw a measure of the shape, or of any if that is None."""
-    shape = one_of("shape", shape, (None, *_PLAIN, *_CONJUGATES, *_WITH_K))
+    shape = one_of("shape", shape, (None, "symmetric", *_PLAIN, *_CONJUGATES, *_WITH_K))
     if (k is None) == (shape in _WITH_K):
         raise InputError(
             f"shape={shape!r} needs k, as in k=2."
@@ -43,6 +51,10 @@ def random_measure(count: int, k_additive: Any, shape: Any, k: Any, random_state
         raise InputError(
             f"shape={shape!r} cannot be drawn with k_additive; 'belief', 'plausibility', "
             "'supermodular' and 'submodular' can. Leave it out, or use Problem.sample."
+        )
+    elif drawn == "symmetric":
+        measure = families.symmetric(
+            pinned_chain(np.append(0.0, np.cumsum(_flat(count, generator))))
         )
     else:
         require_table(count, f"A random measure of shape={shape!r} without k_additive")
@@ -74,9 +86,9 @@ def _k_additive(count: int, k: int, generator: Generator) -> SparseMobius:
 
 def _weighted_subsets(count: int, k: int, generator: Generator) -> Iterator[Block]:
     """Yield the subsets of each size, with weights whose shares are uniform on the simplex."""
-    algebra.require_coefficients(count, range(1, k + 1), f"A random {k}-additive measure")
+    require_coefficients(count, range(1, k + 1), f"A random {k}-additive measure")
     for size in range(1, k + 1):
-        members = algebra.subsets_of_size(count, size)
+        members = subsets_of_size(count, size)
         yield Block(members, generator.exponential(size=len(members)))
 
 
@@ -176,7 +188,6 @@ def _flat(count: int, generator: Generator) -> FloatArray:
 
 
 _PLAIN: dict[str, Callable[[int, Generator], FloatArray]] = {
-    "symmetric": lambda count, generator: symmetric_table(_flat(count, generator)),
     "balanced": lambda count, generator: _balanced(count, count, generator),
     "belief": _belief,
     "supermodular": _supermodular,

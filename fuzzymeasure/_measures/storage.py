@@ -1,16 +1,29 @@
-"""The two forms in which a set function is stored. Both know criteria only by position."""
+"""The three forms in which a set function is stored. They know criteria only by position."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain, combinations
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, mask_of, require_table
+from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._lattice.subsets import (
+    MAX_TABLE_CRITERIA,
+    criteria_count,
+    mask_of,
+    require_table,
+    subset_sizes,
+)
 from fuzzymeasure._lattice.transforms import mobius_transform, zeta_transform
+from fuzzymeasure._measures.ranks import (
+    least_order,
+    mobius_by_size,
+    rank_shares,
+)
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
 TOLERANCE = 1e-6
@@ -21,6 +34,8 @@ It covers float32, numbers that are typed to seven places, and the accuracy of a
 NEGLIGIBLE_SHARE = 1e-9
 """A coefficient, drop or spread below this share of the largest value counts as 0. It is a unit in
 the ninth place, where spreadsheets and calculators often cut a third."""
+MAX_COEFFICIENTS = 1_000_000
+"""The most Möbius coefficients that are made from a few parameters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +134,16 @@ class SparseMobius:
         return cls.from_blocks(count, blocks)
 
     @classmethod
+    def by_size(cls, count: int, coefficients: Sequence[float]) -> "SparseMobius":
+        """Return the function in which all subsets of each size from 0 have one coefficient."""
+        blocks = (
+            Block(subsets_of_size(count, size), np.full(math.comb(count, size), coefficient))
+            for size, coefficient in enumerate(coefficients)
+            if coefficient
+        )
+        return cls(count, tuple(blocks))
+
+    @classmethod
     def from_table(cls, mobius: FloatArray) -> "SparseMobius":
         masks = np.flatnonzero(mobius)
         sizes = np.bitwise_count(masks)
@@ -181,13 +206,68 @@ class SparseMobius:
         return {"count": self.count, "mobius": [tuple(block) for block in self.blocks]}
 
 
-Storage: TypeAlias = ValueTable | SparseMobius
+@dataclass(frozen=True, eq=False)
+class BySize:
+    """A symmetric function: the one value of the subsets of each size from 0."""
+
+    values: FloatArray
+
+    @property
+    def count(self) -> int:
+        return self.values.size - 1
+
+    @property
+    def numbers(self) -> FloatArray:
+        return self.values
+
+    @property
+    def weights(self) -> FloatArray:
+        """Those of its OWA, the highest score first."""
+        return np.diff(self.values)
+
+    def value(self, members: Members) -> float:
+        return float(self.values[len(members)])
+
+    def mobius(self, members: Members) -> float:
+        return float(np.diff(self.values[: len(members) + 1], len(members))[0])
+
+    def value_table(self) -> FloatArray:
+        require_table(self.count, "Listing every subset")
+        return self.values[subset_sizes(self.count)]
+
+    def mobius_table(self) -> FloatArray:
+        return mobius_transform(self.value_table())
+
+    def sparse(self) -> SparseMobius:
+        m, order = self.count, self.degree()
+        if m <= MAX_TABLE_CRITERIA and order > 2:
+            return SparseMobius.from_table(self.mobius_table())
+        require_coefficients(m, range(1, order + 1), "This symmetric measure")
+        sample = np.linalg.lstsq(rank_shares(m, order), self.weights)[0]
+        return SparseMobius.by_size(m, [self.values[0], *mobius_by_size(m, order) @ sample])
+
+    def magnitude(self) -> float:
+        return float(np.abs(self.values).max())
+
+    def degree(self, noise: float = NEGLIGIBLE_SHARE) -> int:
+        return least_order(self.weights / (self.magnitude() or 1.0), noise / self.count)
+
+    def moved(self, places: Sequence[int]) -> "BySize":
+        return self
+
+    def saved(self) -> dict[str, Any]:
+        return {"by_size": self.values}
+
+
+Storage: TypeAlias = ValueTable | SparseMobius | BySize
 Named: TypeAlias = tuple[tuple[Name, ...], Storage]
 """The criteria, and a function of them."""
 
 
 def restored_storage(saved: dict[str, Any]) -> Storage:
-    """Undo the method `saved` of either form."""
+    """Undo the method `saved` of any form."""
+    if "by_size" in saved:
+        return BySize(saved["by_size"])
     if "values" in saved:
         return ValueTable(saved["values"])
     return SparseMobius(saved["count"], tuple(Block(*block) for block in saved["mobius"]))
@@ -200,6 +280,21 @@ def compact(function: Storage) -> Storage:
         if 1 << function.count <= stored and function.count <= MAX_TABLE_CRITERIA:
             return ValueTable(function.value_table())
     return function
+
+
+def require_coefficients(count: int, sizes: Iterable[int], purpose: str) -> None:
+    """Refuse `purpose` if there are too many subsets of these sizes."""
+    if any(total > MAX_COEFFICIENTS for total in accumulate(math.comb(count, s) for s in sizes)):
+        raise SizeLimitError(
+            f"{purpose} on {count} criteria has more Möbius coefficients than the limit of "
+            f"{MAX_COEFFICIENTS:,}. Use fewer criteria or a smaller k_additive."
+        )
+
+
+def subsets_of_size(count: int, size: int) -> NDArray[np.int32]:
+    """Return one row of positions for each subset of this size, in cardinality order."""
+    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), dtype=np.int32)
+    return flat.reshape(math.comb(count, size), size)
 
 
 def without_rounding(numbers: FloatArray) -> FloatArray:

@@ -4,24 +4,29 @@ from collections.abc import Sequence
 from math import comb
 
 import numpy as np
+import scipy
 
-from fuzzymeasure._lattice.subsets import criteria_count, mask_of, subset_sizes
+from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, mask_of, subset_sizes
 from fuzzymeasure._lattice.transforms import walsh_transform
+from fuzzymeasure._measures.ranks import subset_counts
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
     TOLERANCE,
+    BySize,
     SparseMobius,
     Storage,
     ValueTable,
     compact,
 )
-from fuzzymeasure._types import FloatArray, Members
+from fuzzymeasure._types import EPSILON, FloatArray, Members
 
 
 def additivity(function: Storage) -> int:
     """Return the least k ≥ 1 for which v is k-additive, up to the rounding of its numbers."""
     magnitude = function.magnitude() or 1.0
     noise = TOLERANCE if _are_float32(function.numbers) else NEGLIGIBLE_SHARE
+    if isinstance(function, BySize):
+        return function.degree(noise)
     if isinstance(function, SparseMobius):
         largest = {block.size: np.abs(block.coefficients).max() for block in function.blocks}
         return max([1, *(size for size in largest if largest[size] / magnitude > noise)])
@@ -37,11 +42,30 @@ def is_symmetric(function: Storage, slack: float) -> bool:
     if isinstance(function := compact(function), ValueTable):
         lowest, highest = range_by_size(function.values)
         return bool((highest - lowest).max() <= slack)
-    for block in function.blocks:
+    for block in () if isinstance(function, BySize) else function.blocks:
         absent = [0.0] * (len(block.members) < comb(function.count, block.size))
         if np.ptp(np.append(block.coefficients, absent)) > slack:
             return False
     return True
+
+
+def means_by_size(function: Storage) -> FloatArray:
+    """Return the mean value of the subsets of each size."""
+    m = function.count
+    if isinstance(function, BySize):
+        return function.values
+    if isinstance(function, ValueTable):
+        return np.bincount(subset_sizes(m), function.values) / subset_counts(m)
+    means = np.zeros(m + 1)
+    for block in function.blocks:
+        holders = scipy.special.binom(np.arange(m + 1), block.size)
+        means += block.coefficients.sum() / holders[-1] * holders
+    return means
+
+
+def pinned_chain(values: FloatArray) -> FloatArray:
+    """Return values that rise from 0 to 1, in place of some that almost do."""
+    return np.r_[0.0, np.maximum.accumulate(values[1:-1].clip(0, 1)), 1.0]
 
 
 def range_by_size(values: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -60,6 +84,11 @@ def has_nonnegative_mobius(function: Storage, slack: float) -> bool:
         rounding = min(slack, _half_of_last_place(function.values) * function.magnitude())
         least = -np.maximum(slack, rounding * 2.0 ** subset_sizes(function.count))
         return bool((function.mobius_table() >= least)[1:].all())
+    if isinstance(function, BySize):
+        sizes = np.arange(1, function.count + 1)
+        rounding = max(_half_of_last_place(function.values), EPSILON) * function.magnitude()
+        mobius = np.array([function.mobius(tuple(range(size))) for size in sizes])
+        return bool((mobius >= -np.maximum(slack, min(slack, rounding) * 2.0**sizes)).all())
     return all(block.coefficients.min() >= -slack for block in function.blocks if block.size)
 
 
@@ -69,6 +98,9 @@ def has_no_interaction(function: Storage, groups: Sequence[Members], slack: floa
         gains, masks = function.values - function.values[0], np.arange(1 << function.count)
         added_up = sum(gains[masks & mask_of(group)] for group in groups)
         return bool(np.abs(gains - added_up).max() <= slack)
+    if isinstance(function, BySize):
+        line = np.linspace(function.values[0], function.values[-1], function.count + 1)
+        return len(groups) == 1 or bool(np.abs(function.values - line).max() <= slack)
     group_of = np.empty(function.count, dtype=np.int64)
     for number, group in enumerate(groups):
         group_of[list(group)] = number
@@ -116,6 +148,9 @@ def are_equal(first: Storage, second: Storage) -> bool:
             and np.array_equal(ours.coefficients, theirs.coefficients)
             for ours, theirs in zip(first.blocks, second.blocks, strict=True)
         )
+    if type(first) is type(second) is BySize or first.count > MAX_TABLE_CRITERIA:
+        both = is_symmetric(first, 0.0) and is_symmetric(second, 0.0)
+        return both and np.array_equal(means_by_size(first), means_by_size(second))
     if np.array_equal(first.value_table(), second.value_table()):
         return True
     # The transforms round, so either form may be the one that the other was computed from.

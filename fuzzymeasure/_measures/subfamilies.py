@@ -14,7 +14,7 @@ from fuzzymeasure._lattice.subsets import disjoint_pairs, require_table, subset_
 from fuzzymeasure._measures.algebra import conjugate, derivative, negated, spread
 from fuzzymeasure._measures.derivative_signs import find_violation
 from fuzzymeasure._measures.indices import everybody, importances, nobody
-from fuzzymeasure._measures.storage import SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._measures.structure import range_by_size
 from fuzzymeasure._types import FloatArray
 
@@ -28,6 +28,8 @@ def is_self_dual(function: Storage, slack: float) -> bool:
     """Tell whether v equals its conjugate."""
     function = compact(function)
     dual = conjugate(function)
+    if isinstance(function, BySize):
+        return _vanishes(function.values - dual.numbers, slack)
     if isinstance(function, ValueTable) or isinstance(dual, ValueTable):
         return _vanishes(function.value_table() - dual.value_table(), slack)
     both = function.blocks + negated(dual).sparse().blocks
@@ -40,6 +42,8 @@ def is_balanced(function: Storage, slack: float) -> bool:
     if isinstance(function, SparseMobius) and function.degree() <= 1:
         ascending = np.sort(importances(function, nobody))
         lowest, highest = (np.r_[0.0, np.cumsum(w)] for w in (ascending, ascending[::-1]))
+    elif isinstance(function, BySize):
+        lowest = highest = function.values
     else:
         require_table(function.count, "is_balanced")
         lowest, highest = range_by_size(function.value_table())
@@ -48,6 +52,9 @@ def is_balanced(function: Storage, slack: float) -> bool:
 
 def is_superadditive(function: Storage, slack: float) -> bool:
     """Tell whether v(S ∪ T) + v(∅) ≥ v(S) + v(T) for all disjoint S and T."""
+    if isinstance(function, BySize):
+        v = function.values - function.values[0]
+        return all((v[s:] - v[s] - v[: v.size - s]).min() >= -slack for s in range(v.size))
     if isinstance(function, SparseMobius):
         # The constant and the single criteria cancel.
         joint = tuple(block for block in function.blocks if block.size > 1)
@@ -81,6 +88,8 @@ def is_k_maxitive(function: Storage, k: int, slack: float) -> bool:
         return True
     if abs(importances(function, everybody).min()) > slack:  # the full set refutes it
         return False
+    if isinstance(function, BySize):
+        return _vanishes(function.weights[k:], slack)
     require_table(function.count, "is_k_maxitive")
     values = function.value_table()
     return _vanishes((values - largest_below(values))[subset_sizes(function.count) > k], slack)
@@ -98,7 +107,7 @@ def _falls_evenly(function: Storage, most: int, slack: float, step: float | None
     step = losses[absent == most].mean() / most if step is None else step
     if not _vanishes((losses - step * absent)[absent <= most], slack):
         return False
-    if isinstance(function, ValueTable):
+    if not isinstance(function, SparseMobius):
         return True
     # The derivatives at the full set, by up to `most` criteria, fix v wherever so few are absent.
     joint = spread(
@@ -107,8 +116,10 @@ def _falls_evenly(function: Storage, most: int, slack: float, step: float | None
     return _vanishes(np.append(importances(function, everybody) - step, joint.numbers), slack)
 
 
-def _chain(function: SparseMobius) -> FloatArray:
+def _chain(function: SparseMobius | BySize) -> FloatArray:
     """Return the values of the first 0, 1, …, m criteria."""
+    if isinstance(function, BySize):
+        return function.values
     gains = np.zeros(function.count + 1)
     for members, coefficients in function.blocks:
         gains += np.bincount(members.max(axis=1, initial=-1) + 1, coefficients, gains.size)

@@ -15,9 +15,11 @@ from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
     TOLERANCE,
     Block,
+    BySize,
     Storage,
     ValueTable,
 )
+from fuzzymeasure._measures.structure import pinned_chain
 from fuzzymeasure._types import Name
 
 KEPT_ERROR = NEGLIGIBLE_SHARE / 2
@@ -92,6 +94,8 @@ def _corrected(function: Storage) -> Storage:
     """Return a measure close to a function that almost is one, in the same form."""
     if isinstance(function, ValueTable):
         return ValueTable(upper_closure(pinned(function.values, pin_full=True)))
+    if isinstance(function, BySize):
+        return BySize(pinned_chain(function.values))
     # Raising m({i}) raises every gain of i and no other gain, and adds no interaction.
     lifts = [
         Block(np.array([violation.by], dtype=np.int32), np.array([violation.depth]))

@@ -113,7 +113,7 @@ def test_bad_parameters_are_named(family, arguments, options, message):
     [
         lambda: FuzzyMeasure.random(40),
         lambda: FuzzyMeasure.random(100, k_additive=5),
-        lambda: FuzzyMeasure.from_owa(np.eye(40)[3]),
+        lambda: FuzzyMeasure.from_owa(np.eye(1001)[3]),
         lambda: FuzzyMeasure.from_sugeno_lambda([0.1] * 40),
     ],
 )

@@ -10,6 +10,7 @@ from tests.measures.strategies import set_functions
 DATA = Path(__file__).parents[1] / "data"
 VALUES = (DATA / "measure_values_v1.json").read_text()
 MOBIUS = (DATA / "measure_mobius_v1.json").read_text()
+BY_SIZE = (DATA / "measure_by_size_v2.json").read_text()
 
 
 def test_the_stored_samples_are_read_as_documented():
@@ -18,9 +19,11 @@ def test_the_stored_samples_are_read_as_documented():
     assert table.to_values(order="binary").tolist() == [0, 0.1, 0.2, 0.4, 0.1 + 0.2, 0.5, 0.6, 1]
     assert sparse.criteria == ("price", "comfort", "safety")
     assert sparse.to_values(order="binary").tolist() == [0, 0.5, 0, 0.875, 0.25, 0.625, 0.25, 1]
+    median = fm.FuzzyMeasure.from_json(BY_SIZE)
+    assert median.choquet([x**2 for x in range(25)]) == 144
 
 
-@pytest.mark.parametrize("sample", [VALUES, MOBIUS])
+@pytest.mark.parametrize("sample", [VALUES, MOBIUS, BY_SIZE])
 def test_the_stored_samples_are_what_is_written(sample):
     mu = fm.FuzzyMeasure.from_json(sample.encode("utf-8-sig"))
     assert json.loads(mu.to_json()) == json.loads(sample)
@@ -52,7 +55,7 @@ def test_text_that_is_cut_off_anywhere_says_so():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (VALUES.replace('"version": 1', '"version": 2'), "version 2, which is newer"),
+        (VALUES.replace('"version": 1', '"version": 3'), "version 3, which is newer"),
         (VALUES.replace('"version": 1', '"version": 0'), "no format version 0"),
         (VALUES.replace('"version": 1', '"version": "1"'), '"version" must be a number'),
         (VALUES.replace('"order"', '"other"'), 'invalid.*"order" is missing'),
@@ -66,6 +69,11 @@ def test_text_that_is_cut_off_anywhere_says_so():
         (MOBIUS.replace('["safety"]', '["price"]'), "given twice"),
         (MOBIUS.replace('["safety"]', '["speed"]'), "Unknown criterion 'speed'"),
         (MOBIUS.replace('["safety"]', '[["safety"]]'), "string or an integer"),
+        (BY_SIZE.replace('"version": 2', '"version": 1'), 'either "values" or "mobius"'),
+        (BY_SIZE.replace("0.0, 1.0", "1.0"), "must have 26 numbers"),
+        (BY_SIZE.replace('"version": 2', '"version": 2, "mobius": []'), "in place of"),
+        (BY_SIZE.replace("0.0, 1.0", "0.0, NaN"), "invalid.*NaN"),
+        (BY_SIZE.replace("0.0, 1.0", "0.5, 0.4"), "monotone"),
         ("[1, 2]", 'no "format"'),
         ("[" * 100_000, "invalid JSON"),
         (Path("measure.json"), "takes JSON text"),
