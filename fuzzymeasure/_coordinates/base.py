@@ -45,6 +45,19 @@ class Coordinates(Space):
         edges[:, 1, criterion] = True
         return edges
 
+    def edge_counts(self, others: IntArray) -> FloatArray:
+        """Return how many `edges_of` there are for each number of others."""
+        return powers_of_two(others)
+
+    @property
+    def copies(self) -> FloatArray:
+        """For each of the `subsets`, how many share its Möbius coefficient, itself included."""
+        return np.ones(self.size)
+
+    def every_subset(self) -> tuple[tuple[Members, ...], IntArray]:
+        """Return the `subsets` with their copies, and the place of each one's coefficient."""
+        return self.subsets, np.arange(self.size)
+
     def shapley_weights(self) -> FloatArray:
         """Return the weight of each of `all_gains` in its criterion's Shapley value."""
         return np.concatenate([probabilities(shapley, n) for n in self.partner_counts.tolist()])
@@ -89,7 +102,10 @@ class Coordinates(Space):
 
     @abstractmethod
     def meets(self, members: Members) -> IntArray:
-        """For each entry of the vector, or of its Möbius coefficients, |its subset ∩ members|."""
+        """For each entry of the vector, or of its Möbius coefficients, |its subset ∩ members|.
+
+        Among copies, it is the least.
+        """
 
     @abstractmethod
     def distance(self, reference: SetFunction, metric: Metric) -> tuple[Any, FloatArray, float]:

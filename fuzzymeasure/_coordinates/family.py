@@ -18,9 +18,11 @@ from fuzzymeasure._coordinates.rays import (
     PlausibilityCoordinates,
 )
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
+from fuzzymeasure._coordinates.symmetric import symmetric_coordinates
 from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._measures.ranks import MAX_SYMMETRIC_ORDER
 from fuzzymeasure._measures.set_function import SetFunction
-from fuzzymeasure._measures.storage import ValueTable
+from fuzzymeasure._measures.storage import BySize, ValueTable
 from fuzzymeasure._types import FloatArray, Members, Name
 
 
@@ -34,6 +36,8 @@ class Family:
     """None stands for the set of all criteria."""
     sign: int = 0
     """1 if no interaction is negative, and −1 if none is positive, which only pairs can keep."""
+    symmetric: bool = False
+    """Whether subsets of one size share a coefficient. It excludes `sets` and `sign`."""
 
     @property
     def has_only_pairs(self) -> bool:
@@ -44,7 +48,7 @@ class Family:
     @property
     def is_unrestricted(self) -> bool:
         count = len(self.criteria)
-        return self._spans_all and (self.order or count) >= count
+        return self._spans_all and not self.symmetric and (self.order or count) >= count
 
     @property
     def _spans_all(self) -> bool:
@@ -53,6 +57,11 @@ class Family:
     def with_sign(self, sign: int) -> "Family":
         """Return the family whose interactions have this sign. With both signs, none is left."""
         return replace(self, sign=sign, order=1 if self.sign == -sign else self.order)
+
+    def made_symmetric(self) -> "Family":
+        """Return its symmetric measures; or itself, if it lacks sets or has only the mean."""
+        is_whole = self._spans_all and min(self.order or 2, len(self.criteria)) > 1
+        return Family(self.criteria, self.order, symmetric=True) if is_whole else self
 
     def within(self, groups: Sequence[Members]) -> "Family":
         """Return the family without the subsets that reach across the parts of a partition."""
@@ -67,9 +76,12 @@ class Family:
         return replace(self, sets=tuple(parts))
 
     def coordinates(self) -> Coordinates:
-        """Return values for an unrestricted measure, and Möbius coefficients otherwise."""
+        """Return OWA weights, all values, or else Möbius coefficients."""
         count = len(self.criteria)
         order = min(self.order or count, count)
+        if self.symmetric:
+            limits.check_symmetric_size(count, order)
+            return symmetric_coordinates(self.criteria, order)
         if self.sets is not None and not self._spans_all:
             return self._on(self._parts(self.sets, order))
         if self.sign > 0:
@@ -127,6 +139,11 @@ def coordinates_holding(function: SetFunction) -> tuple[Coordinates, FloatArray]
     criteria, count = function.criteria, len(function.criteria)
     if isinstance(function._storage, ValueTable):
         return ValueCoordinates(criteria), function._storage.values[1:]
+    if isinstance(function._storage, BySize):
+        # A lower order has Möbius coefficients, which a penalty may ask for.
+        order = max(function._storage.degree(), 2)
+        owa = symmetric_coordinates(criteria, order if order <= MAX_SYMMETRIC_ORDER else count)
+        return owa, owa.from_weights(function._storage.weights)
     coefficients = dict(zip(*function._coefficients(), strict=True))
     found, missing = set[Members]((i,) for i in range(count)), set(coefficients)
     while missing := missing - found:

@@ -6,6 +6,7 @@ from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.designs import Design
 from fuzzymeasure._coordinates.space import Space
 from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._measures.ranks import MAX_SYMMETRIC_ORDER, require_symmetric_size
 
 MAX_UNRESTRICTED_CRITERIA = 16
 MAX_CRITERIA_BY_ORDER = {1: 2_000, 2: 1_000}
@@ -53,6 +54,16 @@ def check_size(count: int, k_additive: int | None, *, chosen: bool = False) -> N
             f"k_additive={k_additive} on {count} criteria has {coefficients:,} coefficients; the "
             f"limit is {MAX_HIGH_ORDER_COEFFICIENTS:,}. Lower k_additive, use fewer criteria, or "
             f"{_CHOOSE}."
+        )
+
+
+def check_symmetric_size(count: int, order: int) -> None:
+    """Refuse a symmetric measure whose weights would be lost in rounding."""
+    require_symmetric_size(count)
+    if MAX_SYMMETRIC_ORDER < order < count:
+        raise SizeLimitError(
+            f"Under Symmetric(), the limit of k_additive is {MAX_SYMMETRIC_ORDER}, since a "
+            f"polynomial of degree {order - 1} is lost in rounding. Lower it, or set it to None."
         )
 
 

@@ -85,26 +85,19 @@ class MobiusCoordinates(Coordinates):
         return Identity(self.size)
 
     def distance(self, reference: SetFunction, metric: Metric) -> tuple[Any, FloatArray, float]:
-        theirs, coefficients = reference._coefficients()
-        if max(self.size, len(theirs)) > MAX_DENSE_COEFFICIENTS:
-            raise SizeLimitError(
-                f"Variance and Distance take at most {MAX_DENSE_COEFFICIENTS:,} Möbius "
-                "coefficients, in the measure and in the reference. Lower k_additive, or choose "
-                "fewer interactions."
-            )
-        kernel = {
-            "choquet_coefficients": inner_products.of_gains,
-            "binary_alternatives": lambda s, t, shared: 2.0 ** (self.count - s - t + shared),
-            "global_scores": inner_products.of_integrals,
-        }[metric]
+        _require_dense(self.size)
+        kernel = _kernel(metric, self.count)
         form = inner_products.products(self._incidence, self._incidence, kernel)
         centre = self.from_function(reference)
         if centre is not None:
             return form, self._as_repaired(centre), 0.0
+        length, (theirs, coefficients) = (
+            squared_length(reference, metric),
+            reference._coefficients(),
+        )
         sets = inner_products.incidence(theirs, self.count)
         products = inner_products.products(self._incidence, sets, kernel) @ coefficients
         centre = linalg.cho_solve(linalg.cho_factor(form), products)
-        length = coefficients @ inner_products.products(sets, sets, kernel) @ coefficients
         return form, centre, float(length - products @ centre)
 
     def uniform(self) -> FloatArray:
@@ -189,6 +182,31 @@ class MobiusCoordinates(Coordinates):
 
 
 gain_tables_of = lru_cache(maxsize=8)(GainTables)
+
+
+def squared_length(function: SetFunction, metric: Metric) -> float:
+    """Return the squared distance of a function from 0."""
+    subsets, coefficients = function._coefficients()
+    _require_dense(len(subsets))
+    sets = inner_products.incidence(subsets, count := len(function.criteria))
+    form = inner_products.products(sets, sets, _kernel(metric, count))
+    return float(coefficients @ form @ coefficients)
+
+
+def _kernel(metric: Metric, count: int) -> inner_products.Kernel:
+    return {
+        "choquet_coefficients": inner_products.of_gains,
+        "binary_alternatives": lambda s, t, shared: 2.0 ** (count - s - t + shared),
+        "global_scores": inner_products.of_integrals,
+    }[metric]
+
+
+def _require_dense(coefficients: int) -> None:
+    if coefficients > MAX_DENSE_COEFFICIENTS:
+        raise SizeLimitError(
+            f"Variance and Distance take at most {MAX_DENSE_COEFFICIENTS:,} Möbius coefficients, "
+            "in the measure and in the reference. Lower k_additive, or choose fewer interactions."
+        )
 
 
 @lru_cache(maxsize=8)

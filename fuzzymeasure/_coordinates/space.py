@@ -36,6 +36,8 @@ class Space(ABC):
     """Whether `nearest_monotone` is there."""
     only_monotone = True
     """False if the vectors that count are fewer than the monotone ones, which no edge can say."""
+    is_symmetric = False
+    """Whether the vector holds the weights of an OWA; see `symmetric`."""
     measure_count = 1
     free: BoolArray = np.ones(1, dtype=np.bool_)
     """Which measures have a free total, in a model that has any such."""

@@ -104,7 +104,8 @@ def _conversion(given: Coordinates, wanted: Coordinates) -> sparse.csr_array | N
         return None
     places = {subset: place for place, subset in enumerate(wanted.subsets)}
     own = [places[subset] for subset in _subsets_among(given, wanted)]
-    return sparse.eye_array(wanted.size, format="csc")[:, own] @ given.mobius_design().matrix
+    coefficients = given.mobius_design().matrix[given.every_subset()[1]]
+    return sparse.eye_array(wanted.size, format="csc")[:, own] @ coefficients
 
 
 def _are_alike(a: Coordinates, b: Coordinates) -> bool:
@@ -113,4 +114,5 @@ def _are_alike(a: Coordinates, b: Coordinates) -> bool:
 
 
 def _subsets_among(own: Coordinates, other: Coordinates) -> list[tuple[int, ...]]:
-    return [positions([own.criteria[i] for i in subset], other.criteria) for subset in own.subsets]
+    subsets, _ = own.every_subset()
+    return [positions([own.criteria[i] for i in subset], other.criteria) for subset in subsets]

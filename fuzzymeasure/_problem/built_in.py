@@ -19,6 +19,8 @@ _MOST_STATED_SIGNS = 2_000
 """Up to here a constraint for each sign is worth its cost, since only pairs keep a dual without."""
 _MOST_STATED_PAIRS = 120
 """Up to here, constraints on the signs of pairs make a fit less than twice as slow."""
+_MOST_STATED_COPIES = 300
+"""Up to here, the constraints of a symmetric measure take a tenth of a second, and have a dual."""
 
 
 class Narrowed(NamedTuple):
@@ -50,6 +52,8 @@ def narrowed(
     # A model without monotonicity has no rays, and so cannot keep the signs of its coefficients.
     most = _MOST_STATED_PAIRS if family.has_only_pairs else _MOST_STATED_SIGNS
     labels = [label for label, own in alone.items() if (monotone and size > most) or not own.sign]
+    # On the few weights of an OWA, the others are cheap as linear constraints.
+    labels = [label for label in labels if alone[label].symmetric] or labels
     for label in labels:
         family = constraints[label]._narrowed(family)
     signs = [label for label in labels if alone[label].sign]
@@ -57,8 +61,9 @@ def narrowed(
     priced = signs[0] if has_one_sign and family.has_only_pairs else None
     if whole is None:
         return Narrowed(family.coordinates(), labels, priced)
+    most = _MOST_STATED_COPIES if family.symmetric else _MOST_STATED_ZEROS
     # Values have far sparser constraints than all their coefficients would.
-    is_better = labels and (signs or size > _MOST_STATED_ZEROS) and not family.is_unrestricted
+    is_better = labels and (signs or size > most) and not family.is_unrestricted
     narrow = _within_limits(family) if is_better else None
     return Narrowed(narrow, labels, priced) if narrow else Narrowed(whole, [])
 

@@ -11,6 +11,7 @@ from fuzzymeasure._coordinates.direct_sum import Copies
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates
 from fuzzymeasure._coordinates.rays import PairCoordinates
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
+from fuzzymeasure._coordinates.symmetric import symmetric_coordinates
 from fuzzymeasure._errors import DegenerateScaleError, SolverError
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.set_function import SetFunction
@@ -27,6 +28,8 @@ class Values(NamedTuple):
     """None for a linear variable."""
     subsets: tuple[Members, ...] | None = None
     """Those of the Möbius coefficients; None if the vectors hold all values, in binary order."""
+    symmetric: bool = False
+    """Whether they hold the weights of an OWA instead."""
 
     @classmethod
     def at(cls, point: Point, variable: Any) -> "Values":
@@ -35,10 +38,13 @@ class Values(NamedTuple):
         if place.first is None:
             return cls(point.vector[entries].reshape(place.number, -1))
         scales = np.full(point.blocks.space.measure_count, point.scales, float)[place.measures]
-        subsets = None if place.coordinates.has_projection else place.coordinates.subsets
-        return cls(point.normalized[entries].reshape(place.number, -1), scales, subsets)
+        own, vectors = place.coordinates, point.normalized[entries].reshape(place.number, -1)
+        subsets = None if own.has_projection or own.is_symmetric else own.subsets
+        return cls(vectors, scales, subsets, own.is_symmetric)
 
     def coordinates(self, variable: Any) -> Coordinates:
+        if self.symmetric:
+            return symmetric_coordinates(variable.criteria, self.vectors.shape[1])
         if self.subsets is None:
             return ValueCoordinates(variable.criteria)
         kind = PairCoordinates if len(self.subsets[-1]) <= 2 else MobiusCoordinates

@@ -147,7 +147,9 @@ class Oracle:
         monotonicity.
         """
         model, space = self._model, self._model.space
-        plain = model.monotone and space.only_monotone and not model.free_total
+        plain = (
+            model.monotone and space.only_monotone and not (model.free_total or space.is_symmetric)
+        )
         if not plain or model.labels or model.blocks.size > space.size or space.measure_count > 1:
             return None
         (weight, fit, _), *others = model.summands or [(0, None, "")]

@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from fuzzymeasure._coordinates.base import Coordinates
+from fuzzymeasure._coordinates.designs import SparseDesign
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of
 from fuzzymeasure._inputs.criteria import positions, read_subset
+from fuzzymeasure._measures.inner_products import incidence
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.polynomials import Linear
-from fuzzymeasure._model.regularisers import GroupLasso, Lasso, Ridge
+from fuzzymeasure._model.regularisers import Absolutes, GroupLasso, Lasso, Ridge, Squares
 from fuzzymeasure._model.score_map import ScoreMap
 from fuzzymeasure._terms.functions import UserFunction
 from fuzzymeasure._terms.term import MeasureTerm
@@ -58,15 +61,21 @@ class MobiusPenalty(UserFunction, MeasureTerm):
         weights = blocks.units.scale**self._norm * self._weights(coordinates)
         if not weights.any():
             return Linear(blocks, blocks.join())
-        return (Lasso if self._norm == 1 else Ridge)(blocks, _coefficients(blocks), weights)
+        if not coordinates.is_symmetric:
+            return (Lasso if self._norm == 1 else Ridge)(blocks, _coefficients(blocks), weights)
+        # A coefficient is as much smaller as it has more copies, so the scores take their number.
+        factors = sparse.diags_array(coordinates.copies ** (1 / self._norm), format="csr")
+        together = SparseDesign(factors @ coordinates.mobius_design().matrix)
+        kind = Absolutes if self._norm == 1 else Squares
+        return kind(blocks, ScoreMap.of_measure(blocks, together), weights)
 
     def _weights(self, coordinates: Coordinates) -> FloatArray:
         if self._function is None:
             return np.ones(coordinates.size)
-        criteria = coordinates.criteria
-        subsets = (tuple(criteria[i] for i in subset) for subset in coordinates.subsets)
+        criteria, (subsets, places) = coordinates.criteria, coordinates.every_subset()
         with self._calling() as function:
-            return np.array([self._weight(function, subset) for subset in subsets])
+            each = [self._weight(function, tuple(criteria[i] for i in s)) for s in subsets]
+        return np.bincount(places, each) / coordinates.copies
 
     @staticmethod
     def _weight(function: Callable[..., Any], subset: tuple[Name, ...]) -> float:
@@ -110,9 +119,11 @@ class GroupPenalty(MeasureTerm):
 
     def _places(self, coordinates: Coordinates) -> list[IntArray]:
         """Return where each group's coefficients stand. Those past k_additive are 0 anyway."""
+        subsets, every = coordinates.every_subset()
         if self._groups is None:
-            return [np.flatnonzero(coordinates.meets((i,))) for i in range(coordinates.count)]
-        places = {subset: place for place, subset in enumerate(coordinates.subsets)}
+            holders = incidence(subsets, coordinates.count).tocsc()
+            return np.split(every[holders.indices], holders.indptr[1:-1])
+        places = dict(zip(subsets, every.tolist(), strict=True))
         groups = [{positions(subset, coordinates.criteria) for subset in g} for g in self._groups]
         return [np.array(sorted(places[s] for s in group if s in places)) for group in groups]
 

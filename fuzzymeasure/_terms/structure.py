@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._coordinates.base import Coordinates, powers_of_two
+from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._coordinates.limits import MAX_LISTED_ENTRIES, require_listed_gains
 from fuzzymeasure._errors import InputError, SizeLimitError
@@ -22,7 +22,12 @@ from fuzzymeasure._types import IntArray, Subset
 class Symmetric(LinearConstraint):
     """The value of a subset depends on its size alone, so the integral is an OWA."""
 
+    def _narrowed(self, family: Family) -> Family:
+        return family.made_symmetric()
+
     def _system(self, coordinates: Coordinates) -> LinearSystem:
+        if coordinates.is_symmetric:  # it is stated again, of a member or of their mean
+            return LinearSystem.between(sparse.csr_array((0, coordinates.size)), 0.0, 0.0)
         by_size = np.argsort(coordinates.sizes, kind="stable")
         alike = np.flatnonzero(np.diff(coordinates.sizes[by_size]) == 0)
         entry = sparse.eye_array(coordinates.size, format="csr")
@@ -189,16 +194,17 @@ def _drops(
 def _coefficients(coordinates: Coordinates, purpose: str) -> sparse.csr_array:
     if coordinates.has_projection:
         require_listed_gains(coordinates, purpose)
-    return coordinates.mobius_design().matrix
+    # Copies count together, or a row would be too small for the tolerance of a statement.
+    return sparse.diags_array(coordinates.copies, format="csr") @ coordinates.mobius_design().matrix
 
 
 def _second_differences(coordinates: Coordinates, purpose: str) -> sparse.csr_array:
     """Return the slopes of μ(S ∪ ij) − μ(S ∪ i) − μ(S ∪ j) + μ(S)."""
     if coordinates.order <= 2:
-        return _coefficients(coordinates, purpose)[coordinates.count :]
+        return _coefficients(coordinates, purpose)[np.flatnonzero(coordinates.sizes == 2)]
     pairs = sorted(subset for subset in coordinates.subsets if len(subset) == 2)
     partners = [coordinates.partners(pair) for pair in pairs]
-    count = powers_of_two(np.array([others.size for others in partners])).sum()
+    count = coordinates.edge_counts(np.array([others.size for others in partners])).sum()
     require_listed_gains(coordinates, purpose, differences=count)
     blocks = []
     for (i, j), others in zip(pairs, partners, strict=True):

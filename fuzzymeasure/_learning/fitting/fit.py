@@ -20,6 +20,7 @@ from fuzzymeasure._learning.fitting.response import Response
 from fuzzymeasure._learning.scaling.curves import FittedScaler
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._measures.storage import BySize
 from fuzzymeasure._model.losses import HuberLoss
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._problem.solution import Report, Solution
@@ -28,6 +29,7 @@ from fuzzymeasure._projection.repair import repair
 from fuzzymeasure._search.find import DEFAULT_MAX_SIZE, find_interactions
 from fuzzymeasure._terms.penalties import MobiusPenalty
 from fuzzymeasure._terms.risks import EmpiricalRisk, Risk
+from fuzzymeasure._terms.selection import Variance
 from fuzzymeasure._terms.term import named_sets
 from fuzzymeasure._types import FloatArray, Name
 
@@ -197,7 +199,8 @@ def _fit_to_targets(
         # The data leave the measure open. Its stand-in has equal weights, if the constraints allow.
         kept = {label: c for label, c in constraints.items() if not may_depend_on_scale(c)}
         family = family if constraints else {"k_additive": 1}
-        even = Problem(criteria, **family, objective=MobiusPenalty(norm=2), constraints=kept)
+        spread = Variance() if isinstance(fit.measure._storage, BySize) else MobiusPenalty(norm=2)
+        even = Problem(criteria, **family, objective=spread, constraints=kept)
         fit = replace(fit, measure=even.solve().measure, solution=None, correction=None)
     if criteria == (names := data.sample.columns.names):
         return fit

@@ -10,6 +10,7 @@ from fuzzymeasure._learning.scaling.curves import ROUNDING, FittedScaler
 from fuzzymeasure._measures.integrals import choquet, choquet_shares, choquet_slopes
 from fuzzymeasure._measures.interventional import interventional_shapley
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._measures.storage import BySize
 from fuzzymeasure._types import BoolArray, FloatArray
 
 _SAMPLED_COALITIONS, _LEAST_SAMPLE = 4_000_000, 128
@@ -72,7 +73,13 @@ class ChoquetModel:
         """
         distinct, weights, _ = merge_equal_rows(list(utilities.T), weights)
         rows = utilities.T.take(distinct, axis=1).T  # column by column, which is faster to work on
-        coalitions = [] if exact else self._coalitions()
+        is_owa = isinstance(self.measure._storage, BySize)
+        coalitions = [] if exact or is_owa else self._coalitions()
+        if is_owa and not exact:  # each pair of rows has two levels for each criterion
+            most = math.isqrt(_SAMPLED_COALITIONS // (2 * rows.shape[1]))
+            rows, weights = (
+                self._sample(rows, weights, most) if len(rows) > most else (rows, weights)
+            )
         if (largest := max((size for size, _ in coalitions), default=1)) > 1:
             affordable = _SAMPLED_COALITIONS // sum(count for _, count in coalitions)
             most = max(_LEAST_SAMPLE, affordable) if largest > 2 else _ROWS_FOR_PAIRS

@@ -15,6 +15,7 @@ from fuzzymeasure._inputs.criteria import interaction_positions
 from fuzzymeasure._learning.fitting.fit import Fit
 from fuzzymeasure._learning.scaling.curves import ROUNDING
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._measures.storage import BySize
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members
 
 _EXACT = 1e-7
@@ -26,6 +27,8 @@ _FIRST_ROWS = 64
 def unseen_sets(fit: Fit) -> set[Members]:
     """Return the sets of the fit's family, by their places, that no training row shows."""
     utilities, criteria = fit.data.utilities, fit.measure.criteria
+    if isinstance(fit.measure._storage, BySize):  # each set shares its coefficient with all others
+        return set()
     chosen = interaction_positions(fit.settings.interactions or (), criteria)
     unseen = {s for s in chosen if len(s) > 2 and _are_linear(utilities, np.array([s])).all()}
     return unseen | unseen_pairs(utilities) if fit.settings.k_additive > 1 else unseen
