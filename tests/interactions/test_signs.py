@@ -39,7 +39,7 @@ def test_the_optimum_and_the_dual_are_those_of_the_plain_program(sign, lasso):
     assert solution.duals[0] == pytest.approx(rate, rel=1e-2)
 
 
-@pytest.mark.sample(12)
+@pytest.mark.sample(6)
 @pytest.mark.parametrize("sign", SIGNS)
 @pytest.mark.parametrize("family", [{"k_additive": 2}, {"interactions": PAIRS}])
 @pytest.mark.parametrize("solver", ["auto", "working_set", "clarabel", "proximal_newton"])

@@ -51,7 +51,8 @@ def built_in_at_any_size(monkeypatch):
     monkeypatch.setattr(built_in, "_MOST_STATED_COPIES", 0)
 
 
-@pytest.mark.sample(20)
+@pytest.mark.slow
+@pytest.mark.sample(36)
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("k", [2, 3, 4, None])
 @pytest.mark.parametrize("solver", ["auto", "clarabel"])
