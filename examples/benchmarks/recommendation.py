@@ -3,10 +3,12 @@
     python examples/benchmarks/recommendation.py [--problems 5] [--dialogues 10]
 
 Each problem has 30 alternatives with uniform random scores, ten of them ranked by a random measure.
+The table of many alternatives has 100 on 6 criteria, and is in CPU seconds.
 """
 
 import argparse
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,11 +21,11 @@ FAMILIES = {"8 criteria, k = 2": (8, 2), "6 criteria, unrestricted": (6, None)}
 ALTERNATIVES, RANKED = 30, 10
 
 
-def case(criteria, k, seed):
+def case(criteria, k, seed, size=ALTERNATIVES, ranked=RANKED):
     """Return the alternatives, their true scores, and a function that makes the problem anew."""
-    rows = np.random.default_rng(seed).random((ALTERNATIVES, criteria))
+    rows = np.random.default_rng(seed).random((size, criteria))
     scores = fm.FuzzyMeasure.random(criteria, k_additive=k, random_state=seed).choquet(rows)
-    ranking = np.argsort(-scores[:RANKED]).tolist()
+    ranking = np.argsort(-scores[:ranked]).tolist()
     stated = fm.ranking_constraints(rows, ranking, margin=fm.Margin())
     return rows, scores, lambda: fm.Problem(criteria, k_additive=k, constraints=stated)
 
@@ -35,8 +37,6 @@ def timings(criteria, k, seed):
         "with strict=True": lambda: fm.preference_relations(problem(), rows, strict=True),
         "rank_acceptability": lambda: fm.rank_acceptability(problem(), rows),
         "sample(10000)": lambda: problem().sample(10_000),
-        "minimax_regret": lambda: fm.minimax_regret(problem(), rows),
-        "extreme_ranks": lambda: fm.extreme_ranks(problem(), rows),
     }
     record, results = {}, {}
     for name, analysis in analyses.items():
@@ -50,6 +50,17 @@ def timings(criteria, k, seed):
         "two seeds differ by": (ranks.shares - other.shares).abs().max(axis=None),
         "largest standard error": ranks.standard_errors.max(axis=None),
     }
+
+
+def many_alternatives(k, ranked, seed):
+    rows, _, problem = case(6, k, seed, 100, ranked)
+    record = {"measure": f"k = {k or 6}", "ranked": ranked}
+    for analysis in (fm.preference_relations, fm.minimax_regret, fm.extreme_ranks):
+        start = time.process_time()
+        result = analysis(problem(), rows)
+        record[analysis.__name__] = time.process_time() - start
+    ratio = record["minimax_regret"] / record["preference_relations"]
+    return record | {"regret / relations": ratio, "unsettled": len(result.attrs["unsettled"])}
 
 
 def small_sample(criteria, k):
@@ -97,12 +108,16 @@ def main():
     parser.add_argument("--problems", type=int, default=5)
     parser.add_argument("--dialogues", type=int, default=10)
     arguments = parser.parse_args()
-    fm.extreme_ranks(fm.Problem(2), np.eye(2))  # loads the solver
+    fm.extreme_ranks(fm.Problem(2), [[1, 0], [0, 1], [0.4, 0.4]])  # loads the solvers
     with threadpool_limits(1):
         for name, family in FAMILIES.items():
             seeds = tqdm(range(arguments.problems), disable=None)
             table = pd.DataFrame(timings(*family, seed) for seed in seeds)
             print(name, table.agg(["median", "min", "max"]).T.round(3), "", sep="\n")
+        cases = list(product([2, None], [3, 10, 30], range(arguments.problems)))
+        table = pd.DataFrame(many_alternatives(*each) for each in tqdm(cases, disable=None))
+        table = table.groupby(["measure", "ranked"]).agg(["median", "max"])
+        print("100 alternatives", table.T.round(2).to_string(), "", sep="\n")
         for criteria, k in [(12, 2), (24, 2), (8, None)]:
             print(f"1,000 measures, m = {criteria}, k = {k}: {small_sample(criteria, k):.1f} s")
         seeds = range(arguments.dialogues)

@@ -1,6 +1,8 @@
 """The best and the worst rank of each alternative, over the measures that meet the constraints."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import permutations, takewhile
 from time import monotonic
 
@@ -16,10 +18,14 @@ from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.polytope import require_polytope
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._solvers.counting import most_met
+from fuzzymeasure._solvers.linear import LinearProgram
 from fuzzymeasure._types import Data, FloatArray, IntArray
 
 _MOST_ALTERNATIVES = 200
-"""Each takes two integer programs, with a binary variable for every other one."""
+"""Each takes two searches, which may branch on every other one."""
+_DENSE_ENTRIES = 400_000
+"""The largest tableau of the search on conflicts, which keeps one for each level of its tree."""
+_Counting = Callable[[FloatArray, float, FloatArray, int, float], tuple[int, FloatArray | None]]
 _SIGNS = np.array([[-1], [1]])
 """With these, the best rank and the worst are both maxima."""
 
@@ -46,8 +52,7 @@ def extreme_ranks(
     seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
     hidden, deadline = not flag("verbose", verbose), monotonic() + seconds
     search = _Search(problem._extremes(), compared, deadline)
-    search.bound_leads(hidden)
-    search.settle(hidden)
+    search.run(hidden)
     ranks = _SIGNS * np.maximum(search.bounds, search.reached)
     table = pd.DataFrame(ranks.T, index=compared.names, columns=["best", "worst"])
     unsettled = compared.names[(search.bounds > search.reached).any(axis=0)].tolist()
@@ -64,15 +69,29 @@ def extreme_ranks(
 class _Search:
     """`reached` holds the largest signed ranks under the measures found. None passes `bounds`."""
 
-    bounds: IntArray
-
     def __init__(self, extremes: Extremes, compared: Alternatives, deadline: float) -> None:
         self._extremes, self._tie, self._deadline = extremes, compared.tie, deadline
         self._integrals = compared.integrals(extremes)
         self._least_leads = compared.dominance(extremes.model.monotone)
         self.reached = self._signed_ranks(extremes.feasible.normalized)
+        self.bounds = self._bounds_by_leads()
 
-    def bound_leads(self, hidden: bool) -> None:
+    def run(self, hidden: bool) -> None:
+        """Search on conflicts if the program is small. What that leaves open goes to HiGHS."""
+        model = self._extremes.model
+        if not model.nonmonotone.any():  # else the leads must first be found to be bounded
+            program = LinearProgram(model, complete=True)
+            rows = program.highs.getNumRow() + len(self._integrals)
+            if rows * program.highs.getNumCol() <= _DENSE_ENTRIES:
+                from fuzzymeasure._solvers.conflict_search import ConflictSearch  # loads numba
+
+                self._settle(ConflictSearch(program).most_met, hidden)
+            if (self.bounds <= self.reached).all():
+                return
+        self._bound_leads(hidden)
+        self._settle(partial(most_met, model), hidden)
+
+    def _bound_leads(self, hidden: bool) -> None:
         """Find the least of each lead. That decides many pairs, and tightens the programs."""
         least, count = self._least_leads, len(self._integrals)
         pairs = tqdm(permutations(range(count), 2), "Leads", count * (count - 1), disable=hidden)
@@ -85,10 +104,14 @@ class _Search:
                 )
             least[a, b] = slopes @ point.normalized
             self.reached = np.maximum(self.reached, self._signed_ranks(point.normalized))
-        above = [(least > self._tie).sum(axis=0), (least < -self._tie).sum(axis=1)]
-        self.bounds = _SIGNS * (1 + np.array(above))
+        self.bounds = np.minimum(self.bounds, self._bounds_by_leads())
 
-    def settle(self, hidden: bool) -> None:
+    def _bounds_by_leads(self) -> IntArray:
+        least = self._least_leads
+        above = [(least > self._tie).sum(axis=0), (least < -self._tie).sum(axis=1)]
+        return _SIGNS * (1 + np.array(above))
+
+    def _settle(self, method: _Counting, hidden: bool) -> None:
         """Solve each program. Under a time limit, a hard one first gets only its share."""
         for patient in (False, True) if self._deadline < math.inf else (True,):
             open_ends = np.argwhere(self.bounds > self.reached)
@@ -97,9 +120,9 @@ class _Search:
                     return
                 if self.bounds[end, a] > self.reached[end, a]:
                     share = 1 if patient else min(1, 2 / (len(open_ends) - place))
-                    self._solve(end, a, share * seconds)
+                    self._solve(method, end, a, share * seconds)
 
-    def _solve(self, end: int, a: int, seconds: float) -> None:
+    def _solve(self, method: _Counting, end: int, a: int, seconds: float) -> None:
         """Count the most rivals that one measure can put above `a`, or keep from being above."""
         least, above = self._least_leads, self._integrals - self._integrals[a]
         always = least[:, a] > self._tie
@@ -112,7 +135,7 @@ class _Search:
             none_met = -(1 + always.sum() + rivals.sum())
             slopes, threshold, lows = -above[rivals], -0.5 * self._tie, least[a, rivals]
         wanted = self.reached[end, a] - none_met + 1
-        most, vector = most_met(self._extremes.model, slopes, threshold, lows, wanted, seconds)
+        most, vector = method(slopes, threshold, lows, wanted, seconds)
         self.bounds[end, a] = min(self.bounds[end, a], none_met + most)
         if vector is not None:
             self.reached = np.maximum(self.reached, self._signed_ranks(vector))

@@ -75,6 +75,12 @@ class LinearProgram:
         self.highs.addRows(each.size, low * each, high * each, *entries)
         return list(range(first, first + each.size))
 
+    def matrix(self) -> sparse.csr_array:
+        """Return the slopes of all constraints in the program's variables."""
+        rows, columns = self.highs.getNumRow(), self.highs.getNumCol()
+        _, starts, indices, entries = self.highs.getRowsEntries(rows, np.arange(rows))
+        return sparse.csr_array((entries, indices, [*starts, len(entries)]), (rows, columns))
+
     def limit(self, scales: Any, unknowns: FloatArray) -> None:
         """From now on, keep the free scales and the sizes of the unknowns at most at these."""
         model, first = self.model, self.columns.shape[1]

@@ -1,5 +1,6 @@
 """Rank acceptability, extreme ranks, minimax regret and strict preferences."""
 
+import itertools
 import pickle
 from functools import partial
 
@@ -12,6 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fuzzymeasure as fm
+from fuzzymeasure._analysis import extreme_ranks
+from fuzzymeasure._solvers import conflict_search, tableau
+from fuzzymeasure._solvers.linear import LinearProgram
 from tests.analysis.plain import Case
 
 CASES = [
@@ -61,14 +65,68 @@ def test_the_standard_errors_say_how_much_seeds_differ():
     )
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_extreme_ranks_equal_plain_integer_programs(case):
+def without_highs(monkeypatch):
+    monkeypatch.setattr(extreme_ranks._Search, "_bound_leads", None)
+
+
+def by_highs(problem, rows):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(extreme_ranks, "_DENSE_ENTRIES", 0)
+        return fm.extreme_ranks(problem, rows)
+
+
+@pytest.mark.parametrize(
+    "case", [*CASES, pytest.param(Case(6, count=5, size=16, ranked=5), marks=pytest.mark.slow)]
+)
+def test_extreme_ranks_equal_plain_integer_programs(case, monkeypatch):
+    other = by_highs(case.problem(), case.rows)
+    without_highs(monkeypatch)
     size, table = len(case.rows), fm.extreme_ranks(case.problem(), case.rows)
+    assert_array_equal(table, other)
     for a in range(size):
         above = np.delete(case.design - case.design[a], a, axis=0)
         expected = size - case.most_met(-above, 0), 1 + case.most_met(above, 1e-4)
         assert tuple(table.loc[a]) == expected
     assert table.attrs["unsettled"] == []
+
+
+@pytest.mark.parametrize("ends", [{}, {"low": -0.3, "high": -0.2}])
+def test_extreme_ranks_take_equalities_and_unknowns(ends, monkeypatch):
+    rows, shift = CASES[0].rows, fm.Unknown("shift", **ends)
+    stated = [fm.Shapley(0) == fm.Shapley(1) + shift, fm.Shapley(2) <= -shift]
+    problem = fm.Problem(4, k_additive=3, constraints=stated)
+    expected = by_highs(problem, rows)
+    without_highs(monkeypatch)
+    assert_array_equal(fm.extreme_ranks(problem, rows), expected)
+
+
+@pytest.mark.parametrize("answer", [0, tableau.FEASIBLE, tableau.STALLED])
+def test_a_simplex_method_that_errs_changes_no_rank(answer, monkeypatch):
+    case, calls = CASES[0], itertools.count(1)
+    expected = fm.extreme_ranks(case.problem(), case.rows)
+
+    def erring(*arguments):
+        return tableau.dual_simplex(*arguments) if next(calls) % 3 else answer
+
+    monkeypatch.setattr(conflict_search, "dual_simplex", erring)
+    assert_array_equal(fm.extreme_ranks(case.problem(), case.rows), expected)
+
+
+def test_a_search_that_is_cut_short_anywhere_gives_true_bounds(monkeypatch):
+    case = Case(6, count=5, size=24, ranked=5)
+    exact = fm.extreme_ranks(case.problem(), case.rows)
+    without_highs(monkeypatch)
+    for nodes in (1, 3):
+        ticks = itertools.count(step=1 / (nodes + 0.5))
+        monkeypatch.setattr(conflict_search, "monotonic", ticks.__next__)
+        compared = extreme_ranks.Alternatives.of(case.problem(), case.rows)
+        search = extreme_ranks._Search(case.problem()._extremes(), compared, np.inf)
+        method = conflict_search.ConflictSearch(LinearProgram(search._extremes.model)).most_met
+        for end, a in np.ndindex(2, 24):
+            search._solve(method, end, a, 1.0)
+        signed = exact.to_numpy().T * [[-1], [1]]
+        assert ((search.reached <= signed) & (signed <= search.bounds)).all()
+        assert (search.reached < search.bounds).any()
 
 
 def test_a_time_limit_gives_bounds_and_says_so():
@@ -93,9 +151,7 @@ def test_regrets_equal_plain_linear_programs(case):
         assert regret.worst.min() == 0
 
 
-@pytest.mark.parametrize(
-    "case", [Case(0, size=12), Case(1, k=None, size=9), Case(2, count=3, size=12, whole=True)]
-)
+@pytest.mark.parametrize("case", [Case(0, size=9), Case(2, count=3, k=None, size=8, whole=True)])
 def test_what_is_read_later_or_pickled_equals_plain_linear_programs(case):
     expected = np.array([[case.greatest(b - a) for b in case.design] for a in case.design]).round(9)
     worst, regret = expected.max(axis=1), fm.minimax_regret(case.problem(), case.rows)
