@@ -181,6 +181,10 @@ class ScoreMap:
         kept = [piece for piece in self.pieces if not isinstance(piece.design, SparseDesign)]
         if not (others := [piece for piece in self.pieces if piece not in kept]):
             return kept, None, np.empty(0, np.int64)
+        (entries, design, sign), *more = others
+        own, width = sparse.csr_array(design.matrix), entries.stop - entries.start
+        if not more and sign > 0 and np.bincount(own.indices, minlength=width).all():
+            return kept, own, np.arange(entries.start, entries.stop)  # which spares a copy
         matrix = self._sparse(others)
         used = np.flatnonzero(np.bincount(matrix.indices))
         return kept, matrix[:, used], used
