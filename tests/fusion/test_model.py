@@ -56,6 +56,15 @@ def test_predictions_follow_the_documented_formula(k_additive):
     np.testing.assert_allclose(fusion.predict_proba(P), expected, atol=1e-12)
 
 
+def test_the_floor_is_no_higher_than_chance_among_many_classes():
+    P, _ = outputs(250, 125, (1.0,))
+    P[np.arange(250), y := np.arange(250) % 125] *= 20
+    P /= P.sum(axis=1, keepdims=True)
+    fusion = fuse(P, y)
+    scores = fusion.scale_ * np.log(0.992 * P[..., 0] + 0.008) + fusion.intercept_
+    np.testing.assert_allclose(fusion.predict_proba(P), softmax(scores, axis=1), atol=1e-12)
+
+
 def test_blocks_of_rows_and_their_warm_start_change_nothing(monkeypatch):
     P, y = outputs()
     weights = np.arange(300) % 3

@@ -40,6 +40,7 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
     A class gets the score γ·C(log(0.99·p + 0.01)) plus an intercept, where p holds its probability
     under each source, and C is the Choquet integral of a fuzzy measure on the sources. The
     probabilities are the softmax of the scores. The fit minimises their log loss, which is convex.
+    With more than 100 classes, 1 / classes takes the place of 0.01.
 
     Args:
         estimators: Pairs of a name and a classifier, or "drop" in its place. One without

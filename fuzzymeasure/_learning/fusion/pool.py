@@ -18,8 +18,8 @@ from fuzzymeasure._terms.penalties import MobiusPenalty
 from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
 from fuzzymeasure._types import EPSILON, FloatArray, IntArray
 
-FLOOR = 0.01
-"""What a probability of 0 counts as. It limits the harm of a source that is sure and wrong."""
+_FLOOR = 0.01
+"""It limits the harm of a source that is sure and wrong."""
 _INTERCEPT_PENALTY = 3.0
 """Against the summed loss. Less overfits classes with few rows, and more misses unequal shares."""
 _BLOCK = 1 << 18
@@ -111,7 +111,7 @@ def fit_pool(
         count, penalty = 1, penalty + pull / total * MobiusPenalty(2, of=conjugate - mean)
     risks, start = [risk(rows[first::count]) for first in range(count)], None
     if count > _FEW_BLOCKS:
-        start = Problem(objective=count * risks[0] + penalty).solve(time_limit=time_limit)
+        start = Problem(objective=risks[0] + penalty).solve(time_limit=time_limit)
         time_limit = time_limit and max(time_limit - start.report.seconds, EPSILON)
     problem = Problem(objective=sum(risks, penalty))
     solution = problem.solve(time_limit=time_limit, warm_start=start, **settings)
@@ -133,6 +133,12 @@ def fit_pool(
     return pool, common, solution.report
 
 
+def floor_for(classes: int) -> float:
+    """Return what a probability of 0 counts as. Above chance, it would drown what sources say."""
+    return min(_FLOOR, 1 / classes)
+
+
 def _surprisals(outputs: Outputs, rows: IntArray) -> FloatArray:
     """Return −log p in a line for each row and class, with a column for each source."""
-    return -np.log((1 - FLOOR) * stacked(outputs, rows) + FLOOR).reshape(len(outputs), -1).T
+    floor = floor_for((P := stacked(outputs, rows)).shape[2])
+    return -np.log((1 - floor) * P + floor).reshape(len(outputs), -1).T

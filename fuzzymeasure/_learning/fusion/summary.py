@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fuzzymeasure._learning.estimators.summary import Text
-from fuzzymeasure._learning.fusion.pool import FLOOR
+from fuzzymeasure._learning.fusion.pool import floor_for
 
 _PAIRS_SHOWN = 5
 _LEAST_SHOWN = 0.0005
@@ -18,11 +18,11 @@ def summarise(fusion: Any) -> Text:
     measure, each = fusion.measure_, hasattr(fusion, "measures_")
     sources = fusion.sources_.assign(Shapley=measure.shapley_values())
     sources = sources.sort_values("importance", ascending=False, kind="stable")
-    interactions = _strongest(measure.interaction_matrix())
+    interactions, floor = _strongest(measure.interaction_matrix()), floor_for(len(fusion.classes_))
     lines = [
         f"{type(fusion).__name__}: {len(sources)} sources, {len(fusion.classes_)} classes "
         f"({fusion.report_.status})",
-        f"P(class) = softmax({fusion.scale_:.3g} * C(log({1 - FLOOR:g} * p + {FLOOR:g})) + "
+        f"P(class) = softmax({fusion.scale_:.3g} * C(log({1 - floor:.4g} * p + {floor:.4g})) + "
         f"intercept){', on average over the classes' * each}",
         "",
         "Sources (share of the explanations, own error rate, and Shapley value)",
