@@ -74,6 +74,8 @@ class Reading(NamedTuple):
         series = as_series(data, argument := self.argument, length)
         if self.ranked:
             numbers = np.nan_to_num(read_with_gaps(series.to_frame(), argument)[:, 0], nan=np.inf)
+        elif series.dtype == np.bool_:
+            return series.to_numpy(np.float64)
         else:  # a count such as 1 − 0.9 − 0.1 is tied to the 0
             numbers = tied(np.append(read_vector(series, argument), 0.0))[:-1]
         if numbers[row := int(numbers.argmin())] < self.ranked:

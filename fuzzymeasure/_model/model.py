@@ -54,7 +54,7 @@ class Model:
     negligible_gap: float = NEGLIGIBLE_GAP
     """The user's `NEGLIGIBLE_GAP`, in our unit."""
     approximates: "Model | None" = None
-    """For a smooth subproblem: the model whose optimum it leads to."""
+    """For a smooth subproblem or a tilted one: the model whose optimum it leads to."""
 
     @property
     def coordinates(self) -> Coordinates:

@@ -1,5 +1,6 @@
 """The closed forms that spare our losses on situations the differences of values."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,9 @@ from fuzzymeasure._model.row_losses import Lines
 from fuzzymeasure._model.score_map import Curvature
 from fuzzymeasure._model.situation_losses import SituationLosses
 from fuzzymeasure._types import EPSILON, FloatArray
+
+_SAFE_MARGIN = 30.0
+"""Odds of up to exp(this) are summed as they are."""
 
 
 class SoftmaxLosses(SituationLosses):
@@ -35,7 +39,7 @@ class SoftmaxLosses(SituationLosses):
     def values(self, scores: FloatArray) -> FloatArray:
         margins, lead, rest, _ = self._odds(scores)
         values = self._others * margins
-        values[self.starts] = lead + np.log1p(np.expm1(-lead) + rest)
+        values[self.starts] = lead + np.log1p(np.expm1(-lead) + rest if lead.any() else rest)
         return values
 
     def slopes(self, scores: FloatArray) -> FloatArray:
@@ -46,8 +50,8 @@ class SoftmaxLosses(SituationLosses):
         return p * np.minimum(1.0, 2 * (1 - p))
 
     def curvature(self, scores: FloatArray, weights: FloatArray) -> Curvature:
-        p, ends = self._probabilities(scores), np.append(self.starts, scores.size)
-        mixing = sparse.csr_array((p, np.arange(p.size), ends), (self.starts.size, p.size))
+        mixing = copy(self._sums)
+        mixing.data = p = self._probabilities(scores)
         return Curvature(weights * p, mixing, -weights[self.starts], self.starts)
 
     def lines(self, scores: FloatArray, subgradient: Subgradient | None) -> Lines:
@@ -69,18 +73,24 @@ class SoftmaxLosses(SituationLosses):
         """The shares of the rows that are not first."""
         return self.chosen * (1 - self.targets[:, 1])
 
+    @cached_property
+    def _sums(self) -> sparse.csr_array:
+        count = self.chosen.size
+        return sparse.csr_array((np.ones(count), np.arange(count), np.append(self.starts, count)))
+
     def _odds(self, scores: FloatArray) -> tuple[FloatArray, ...]:
-        """Return the margins, the best row's lead on the first, the others' odds, and the chances.
+        """Return the margins, a lead that prevents overflow, the others' odds, and the chances.
 
         Values, slopes and curvature are asked for at the same scores, so the last are kept.
         """
         if not np.array_equal(scores, (last := self._last)[0]):
             margins, lead = self.margins(scores), np.zeros(self.starts.size)
-            np.maximum.at(lead, self._owners, -margins)
-            odds = np.exp(-lead[self._owners] - margins)
+            if is_far := not margins.min() > -_SAFE_MARGIN:
+                np.maximum.at(lead, self._owners, -margins)
+            odds = np.exp(-lead[self._owners] - margins if is_far else -margins)
             odds[self.starts] = 0.0
             rest: Any = np.bincount(self._owners, odds)
-            odds[self.starts] = first = np.exp(-lead)
+            odds[self.starts] = first = np.exp(-lead) if is_far else 1.0
             odds /= (first + rest)[self._owners]
             self._last = last = scores.copy(), margins, lead, rest, odds
         return last[1:]

@@ -102,7 +102,8 @@ class ScaleReward:
     def apply(self) -> Model:
         checked, model, total = self.checked, self.checked.model, self.checked.model.blocks.total
         reward = _REWARD * checked.wanted_gap / (total @ checked.point.vector + 1)
-        return model.plus(Linear(model.blocks, -reward * total), "the scale")
+        rewarded = model.plus(Linear(model.blocks, -reward * total), "the scale")
+        return replace(rewarded, approximates=model)
 
     def invert(self, farther: Iterate) -> Checked:
         checked = self.checked
