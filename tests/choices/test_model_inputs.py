@@ -71,6 +71,12 @@ def test_arrays_and_labels_of_other_kinds_give_the_same_model(plain):
     assert model.predict_proba(values[:1], [0], ["car"]).tolist() == [1]
 
 
+def test_one_label_for_all_rows_is_like_none():
+    ours, theirs = (fit(alternative=labels) for labels in (["bus"] * len(X), None))
+    assert ours.constants_.to_dict() == {"bus": 0}
+    assert ours.log_likelihoods_.tolist() == pytest.approx(theirs.log_likelihoods_.tolist())
+
+
 def test_an_alternative_that_nobody_chose_keeps_a_small_chance():
     table = TABLE[~TABLE.trip.isin(TABLE.trip[TABLE.chosen & (TABLE["mode"] == "bus")])]
     assert 0 < fit(table).shares(table[CRITERIA], **keys(table))["bus"] < 0.01

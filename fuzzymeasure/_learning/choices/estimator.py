@@ -133,7 +133,7 @@ class ChoquetChoiceModel(Estimator):
             scaling = {key: getattr(best, key) for key in ("scaling", "directions", "bounds")}
             self._adopt(model, scaling)
             self._keep_search(search, best)
-            self._warn_of_fit(offers, could_differ=search.may_differ or best.per_alternative)
+            self._warn_of_fit(offers, any(each.per_alternative for each in (best, *search.tried)))
         return self
 
     def predict_proba(

@@ -66,9 +66,8 @@ class Solved(NamedTuple):
 
     def each_constant(self) -> FloatArray:
         """Return a line for each member, or one. It has the mean 0, and a 0 appended."""
-        count = len(self.tastes.members or ())
         if self.constants is None:
-            return np.zeros((count or 1, 1))
+            return np.zeros((len(self.tastes.members or [None]), 1))
         lines = np.atleast_2d(self.solution[self.constants])
         return np.pad(lines - lines.mean(axis=1, keepdims=True), ((0, 0), (0, 1)))
 
@@ -87,7 +86,7 @@ def solve_for_population(
     members = tuple(range(count)) if per_alternative else None
     if start is None or (start.tastes.k_additive, start.tastes.members) != (form.k, members):
         tastes = MeasureVariable(utilities.shape[1], form.k, scale="free", members=members)
-        constants = LinearVariable(count) if count > 1 else None
+        constants = LinearVariable(count) if count else None
     else:
         tastes, constants, options["warm_start"] = start.tastes, start.constants, start.solution
     scores = tastes.scores(utilities, member=offers.alternative if members else None)
@@ -112,7 +111,7 @@ def solve_for_people(
     tastes = MeasureVariable(utilities.shape[1], form.k, scale="free", members=people)
     scores = tastes.scores(utilities, member=offers.person)
     pull = pulls[0] * _pull(tastes, utilities, offers.situation, _PULL_ON_INTERACTIONS)
-    if count > 1:
+    if count:
         constants = LinearVariable(count, members=people)
         scores += constants.scores(np.eye(count)[offers.alternative], member=offers.person)
         pull += pulls[1] * MobiusPenalty(2, of=constants - constants.mean())
@@ -122,7 +121,8 @@ def solve_for_people(
 
 
 def _risk(offers: Offers, scores: Scores) -> ChoiceRisk:
-    return ChoiceRisk(scores, offers.sample.targets, offers.situation, offers.sample.weights)
+    weights = offers.sample.weights if np.ptp(offers.sample.weights) else None
+    return ChoiceRisk(scores, offers.sample.targets, offers.situation, weights)
 
 
 def _penalty(

@@ -73,7 +73,7 @@ class ChoiceSearch(Search):
         differ = arguments["per_alternative"]
         if not (isinstance(differ, str) and differ == "adaptive"):
             differ = flag("per_alternative, unless it is 'adaptive',", differ)
-        self.may_differ = differ == "adaptive" and len(offers.alternatives) > 1
+        self._may_differ = differ == "adaptive" and len(offers.alternatives) > 1
         if differ is True and len(offers.alternatives) < 2:
             raise InputError(
                 "per_alternative=True needs alternative, with two labels or more. Give it to fit, "
@@ -91,10 +91,9 @@ class ChoiceSearch(Search):
             c for paths in self._paths for path in paths for step in path for c in step
         )
         if not others:
-            self.may_differ = False
             return first
         best, leader = super().run(), self._best()
-        if self.may_differ:
+        if self._may_differ:
             self._try(self._for_each_alternative(leader))
         # Under a mixture of scalings, the alternatives would have the same curves.
         return self._best() if self._best().per_alternative else best
