@@ -16,6 +16,7 @@ from tests.choices.trips import (
     MODES,
     excess_loss,
     keys,
+    linear,
     own_tastes,
     trips,
 )
@@ -61,6 +62,16 @@ def test_with_nothing_to_tune_it_is_the_conditional_logit(table, logit, referenc
     constants = (logit.constants_ - logit.constants_["bus"])[1:]
     assert constants.tolist() == pytest.approx(result.params[3:].tolist(), abs=1e-4)
     assert f"this model        {result.llf:.1f}  {1 - result.llf / null:.3f}" in logit.summary()
+
+
+def test_without_smooth_curves_a_column_that_turns_gets_the_sign_of_the_logit():
+    table = trips(utility=lambda t: linear(t) - ((t.time - 60) / 15) ** 2)
+    found = fit(table, directions="auto", **LOGIT)
+    signs = (DIRECTIONS | {"time": word} for word in ("increasing", "decreasing"))
+    best = max(
+        fit(table, directions=each, **LOGIT).log_likelihoods_["population"] for each in signs
+    )
+    assert found.log_likelihoods_["population"] == pytest.approx(best)
 
 
 def test_explanations_are_the_terms_of_the_logit(table, logit, reference):

@@ -227,10 +227,8 @@ class ChoquetChoiceModel(Estimator):
         X = self.scaler_._fitted.columns.select(X, type(self).__name__)
         labels = alternative if len(self.constants_) else None
         offers = read_offers(X, chosen, situation, labels, person, sample_weight)
-        fixed = (
-            self.get_params(deep=False) | self.best_params_ | {"directions": list(self.directions_)}
-        )
-        return intervals_of(offers, fixed, n_resamples, confidence)
+        fixed = self.best_params_ | {"directions": list(self.directions_)}
+        return intervals_of(offers, self.get_params() | fixed, n_resamples, confidence)
 
     def summary(self, intervals: BootstrapIntervals | None = None) -> str:
         """Return the model in words: its log-likelihoods, importances, interactions and constants.
@@ -259,10 +257,8 @@ class ChoquetChoiceModel(Estimator):
             additive = fitter.fit(replace(settings, k_additive=1)).log_likelihood(offers)
         fits = offers.log_likelihood(np.zeros(len(parts))), additive, own
         self.log_likelihoods_ = pd.Series(fits, list(FITS)[:-1], name="log-likelihood")
-        sizes = (
-            np.abs([centred(part, offers.situation) for part in parts.T[:-1]])
-            @ offers.sample.weights
-        )
+        leads = [centred(part, offers.situation) for part in parts.T[:-1]]
+        sizes = np.abs(leads) @ offers.sample.weights
         self.feature_importances_ = sizes / (sizes.sum() or 1.0)
         return model
 
@@ -280,15 +276,12 @@ class ChoquetChoiceModel(Estimator):
 
     def _keep_search(self, search: ChoiceSearch, best: Settings) -> None:
         def arguments(settings: Settings) -> dict[str, Any]:
-            return {key: getattr(settings, key) for key in _TUNED} | {
-                "alpha": settings.mean_alpha(self.n_choices_)
-            }
+            alpha = settings.mean_alpha(self.n_choices_)
+            return {key: getattr(settings, key) for key in _TUNED} | {"alpha": alpha}
 
         rows = [arguments(each) | {"loss": result.loss} for each, result in search.tried.items()]
-        self.best_params_, self.cv_results_ = (
-            arguments(best),
-            pd.DataFrame(rows, columns=[*_TUNED, "loss"]),
-        )
+        self.cv_results_ = pd.DataFrame(rows, columns=[*_TUNED, "loss"])
+        self.best_params_ = arguments(best)
 
     def _warn_of_fit(self, offers: Offers, could_differ: bool) -> None:
         names = offers.sample.columns.names

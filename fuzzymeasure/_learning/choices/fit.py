@@ -19,6 +19,8 @@ from fuzzymeasure._types import FloatArray, IntArray
 _MOST_ON_CONSTANTS = 0.05
 """The constants bear alpha, but at most this against the summed loss: a prior deviation of 3. It
 keeps that of an alternative which nobody chose finite."""
+_ON_SLOPES = 1e-4
+"""Against the summed loss: enough to keep a logit finite, and too little to change a sign."""
 _PULL_ON_ALTERNATIVES = 10.0
 """Against the summed loss, as for `_pull`. Their scores then differ by about 0.2 in each term."""
 _PULL_ON_INTERACTIONS = 5.0
@@ -118,6 +120,17 @@ def solve_for_people(
     objective = _risk(offers, scores) + _penalty(offers, utilities, tastes, constants, form)
     solution = Problem(objective=objective + pull / offers.total).solve(**options)
     return Solved(solution, tastes, constants)
+
+
+def logit_slopes(offers: Offers, table: FloatArray) -> FloatArray:
+    """Return the columns' coefficients in a multinomial logit with any constants."""
+    flags = offers.alternative[:, np.newaxis] == np.arange(len(offers.alternatives))
+    slopes = LinearVariable(table.shape[1] + flags.shape[1])
+    risk = _risk(offers, slopes.scores(np.column_stack([table, flags])))
+    solution = Problem(
+        objective=risk + _ON_SLOPES / offers.total * MobiusPenalty(2, of=slopes)
+    ).solve()
+    return solution[slopes].to_numpy()[: table.shape[1]]
 
 
 def _risk(offers: Offers, scores: Scores) -> ChoiceRisk:

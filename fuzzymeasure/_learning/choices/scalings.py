@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._learning.choices.additive import SoftmaxFit
-from fuzzymeasure._learning.choices.fit import Form, solve_for_population
+from fuzzymeasure._learning.choices.fit import Form, logit_slopes, solve_for_population
 from fuzzymeasure._learning.choices.model import utilities_of
 from fuzzymeasure._learning.choices.offers import Offers
 from fuzzymeasure._learning.fitting.arguments import Settings
@@ -33,11 +33,8 @@ class ChoiceScalings(Scalings):
         offers, columns, fit = self.offers, self.sample.columns, None
         if settings.per_alternative and settings.scaling == "smooth":
             fit = self._additive(len(offers.alternatives))
-            each = zip(
-                *(self._on_one_scale(fit, place) for place in range(len(columns.names))),
-                strict=True,
-            )
-            scalers = [FittedScaler(columns, list(curves)) for curves in each]
+            each = [self._on_one_scale(fit, place) for place in range(len(columns.names))]
+            scalers = [FittedScaler(columns, list(own)) for own in zip(*each, strict=True)]
             utilities = utilities_of(scalers, self.sample.values, offers.alternative)
         else:
             scaler, utilities = self.fit(settings.scaling)
@@ -58,7 +55,18 @@ class ChoiceScalings(Scalings):
         return scalers, utilities
 
     def directions(self, shares: Mapping[str | None, float]) -> list[str]:
-        return [e.direction for e in self._effects] if "auto" in self.stated else self.stated
+        """Only smooth curves find free columns. Under the others, the signs are a logit's."""
+        if "auto" not in self.stated:
+            return self.stated
+        if "smooth" in shares:
+            return [effect.direction for effect in self._effects]
+        lines = [
+            c.at_rows(c.min_max()(c.values)) if "minmax" in shares else c.row_ranks()
+            for c in self._columns
+        ]
+        slopes = logit_slopes(self.offers, np.column_stack(lines))
+        found = ("decreasing" if slope < -ROUNDING else "increasing" for slope in slopes)
+        return [a if a != "auto" else b for a, b in zip(self.stated, found, strict=True)]
 
     @cached_property
     def _effects(self) -> list[Curve]:

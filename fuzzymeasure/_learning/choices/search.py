@@ -112,7 +112,7 @@ class ChoiceSearch(Search):
         return []
 
     def _try_free_columns(self) -> None:
-        """`ChoiceScalings` finds them under any scaling."""
+        """Only smooth curves find those."""
 
     def _handicap(self, candidate: Settings) -> float:
         return super()._handicap(candidate) + _HANDICAP * candidate.per_alternative
