@@ -82,6 +82,7 @@ _ON_FIRST_USE = {
     "bootstrap": "_learning.selection.bootstrap",
     "choquet_kernel": "_learning.kernel",
     "covering_k": "_learning.complexity",
+    "learn_utilities": "_learning.ranking.utilities",
     "vc_bounds": "_learning.complexity",
 }
 
@@ -96,6 +97,7 @@ if _typing.TYPE_CHECKING:
     from fuzzymeasure._learning.fitting.predictions import Prediction
     from fuzzymeasure._learning.fusion.classifier import ChoquetFusionClassifier
     from fuzzymeasure._learning.kernel import choquet_kernel
+    from fuzzymeasure._learning.ranking.utilities import learn_utilities
     from fuzzymeasure._learning.selection.bootstrap import bootstrap
     from fuzzymeasure._learning.selection.cross_validated import (
         ChoquetClassifierCV,
@@ -194,6 +196,7 @@ __all__ = [
     "covering_k",
     "extreme_ranks",
     "find_interactions",
+    "learn_utilities",
     "minimax_regret",
     "plot",
     "preference_relations",

@@ -95,7 +95,7 @@ def _warn_of_lost_leads(description: Description, model: Model, point: Point) ->
 
 def _diagnosis(description: Description, model: Model, found: Loosened) -> InfeasibleError:
     stated = [label for label in description.constraints if label not in description.built_in]
-    conflict, minimal = _minimal_conflict(model, stated, found)
+    conflict, minimal = minimal_conflict(model, stated, found)
     noun = "measure" if model.monotone and model.normalized else "set function"
     noun = noun if description.has_one_measure else "choice of the variables"
     count, order = len(description.criteria), description.k_additive
@@ -128,7 +128,7 @@ def _listed(description: Description, labels: list[Hashable]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _minimal_conflict(
+def minimal_conflict(
     model: Model, conflict: list[Hashable], found: Loosened
 ) -> tuple[list[Hashable], bool]:
     """Drop every constraint without which the others still contradict, if time allows."""

@@ -39,27 +39,37 @@ def ranking_constraints(
     if not isinstance(margin, Quantity):
         margin = finite_number("margin", margin, at_least=0)
     indifference = finite_number("indifference", indifference, at_least=0)
-    tiers = _read_tiers(ranking, frame.index)
+    tiers = read_tiers(ranking, frame.index)
     ranked = [name for tier in tiers for name in tier]
     read_table(frame.loc[ranked], "alternatives")  # so that a fault is named as this argument's
     score = {name: Choquet(frame.loc[[name]]) for name in ranked}
+    return {
+        label: score[a] >= score[b] + margin
+        if sign == ">"
+        else (score[a] - score[b]).between(-indifference, indifference)
+        for label, (a, sign, b) in statements_of(tiers).items()
+    }
+
+
+def statements_of(tiers: list[list[Hashable]]) -> dict[str, tuple[Hashable, str, Hashable]]:
+    """Return by label each (a, "~", b) within a tier, and each (a, ">", b) between neighbours."""
     stated = []
     for tier, next_tier in pairwise([*tiers, []]):
-        for a, b in combinations(tier, 2):
-            stated.append((a, "~", b, (score[a] - score[b]).between(-indifference, indifference)))
-        stated += [(a, ">", b, score[a] >= score[b] + margin) for a, b in product(tier, next_tier)]
+        stated += [(a, "~", b) for a, b in combinations(tier, 2)]
+        stated += [(a, ">", b) for a, b in product(tier, next_tier)]
     # Names such as 1 and "1", or "b > c", can give two statements one label; quotes part them.
-    times = Counter(f"{a} {sign} {b}" for a, sign, b, _ in stated)
-    constraints = {
-        (plain if times[plain := f"{a} {sign} {b}"] == 1 else f"{a!r} {sign} {b!r}"): constraint
-        for a, sign, b, constraint in stated
+    times = Counter(f"{a} {sign} {b}" for a, sign, b in stated)
+    labelled = {
+        (plain if times[plain := f"{a} {sign} {b}"] == 1 else f"{a!r} {sign} {b!r}"): (a, sign, b)
+        for a, sign, b in stated
     }
-    if len(constraints) < len(stated):
+    if len(labelled) < len(stated):
         raise InputError("The names of alternatives give two statements one label; rename them.")
-    return constraints
+    return labelled
 
 
-def _read_tiers(ranking: Any, known: pd.Index) -> list[list[Hashable]]:
+def read_tiers(ranking: Any, known: pd.Index) -> list[list[Hashable]]:
+    """Return the names from best to worst, with those that are tied in one list."""
     if isinstance(ranking, pd.Series) and ranking.dtype.kind in "fiu":
         if ranking.isna().any():
             raise InputError(f"ranking has no rank for {ranking.isna().idxmax()!r}; drop that row.")

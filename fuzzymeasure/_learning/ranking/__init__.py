@@ -1,0 +1,1 @@
+"""Utilities that are learned from a ranking, together with a measure that reproduces it."""
