@@ -70,6 +70,7 @@ nav:
       - explaining.md
       - choice-model.md
       - fusion.md
+      - sugeno.md
       - relaxation.md
       - choquistic.md
       - csv.md
@@ -78,6 +79,7 @@ nav:
       - sorting.md
       - recommendations.md
       - sampling.md
+      - decisions.md
   - Problems:
       - problems.md
       - objectives.md

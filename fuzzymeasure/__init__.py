@@ -36,6 +36,7 @@ from fuzzymeasure._projection.target import Projection
 from fuzzymeasure._search.find import find_interactions
 from fuzzymeasure._solvers.heuristic import HeuristicLeastSquares
 from fuzzymeasure._solvers.own import Solver
+from fuzzymeasure._sugeno.fit import SugenoFit, fit_sugeno_integral
 from fuzzymeasure._terms.callbacks import CustomConstraint, CustomTerm
 from fuzzymeasure._terms.choices import ChoiceRisk
 from fuzzymeasure._terms.losses import CustomLoss
@@ -181,6 +182,7 @@ __all__ = [
     "Solver",
     "SolverError",
     "Submodular",
+    "SugenoFit",
     "Supermodular",
     "Symmetric",
     "Term",
@@ -196,6 +198,7 @@ __all__ = [
     "covering_k",
     "extreme_ranks",
     "find_interactions",
+    "fit_sugeno_integral",
     "learn_utilities",
     "minimax_regret",
     "plot",

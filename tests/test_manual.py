@@ -77,6 +77,10 @@ def test_every_link_of_a_page_leads_somewhere(page):
 
 
 RESULTS = {
+    "best_decision.py": [
+        "Worth 0.606: business park, solar roofs, tram",
+        "Caution 0.3: bonds 0.37,",
+    ],
     "compare_solvers.py": ["loss/squared ours optimal 0.002152", "loss/logistic osqp unsupported"],
     "custom_objective.py": ["transit 0.20 0.200 0.348", "transit is no main concern: 0.00164"],
     "fit_csv.py": ["569 rows; cross-validated accuracy for diagnosis: 0.97", "radius 0.54"],

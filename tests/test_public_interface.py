@@ -27,6 +27,7 @@ NOT_BUILT_BY_USERS = {
         "Projection",
         "Report",
         "Solution",
+        "SugenoFit",
     ),
     *("Loss", "Solver", "Constraint", "Quantity", "Term", "FuzzyMeasure", "SetFunction"),
 }

@@ -15,7 +15,7 @@ log = logging.getLogger("mkdocs.hooks.reference")
 
 PAGES = {
     "Estimators": ("_learning",),
-    "Problems and solvers": ("_problem", "_solvers", "_search"),
+    "Problems and solvers": ("_problem", "_solvers", "_search", "_sugeno"),
     "Objectives and constraints": ("_terms", "_model"),
     "Analysis": ("_analysis",),
     "Measures": ("_measures",),

@@ -13,6 +13,7 @@ from fuzzymeasure._inputs.tables import read_table
 from fuzzymeasure._measures import (
     algebra,
     dispersion,
+    expressions,
     families,
     frames,
     indices,
@@ -35,7 +36,7 @@ from fuzzymeasure._measures.storage import (
 )
 from fuzzymeasure._measures.violations import violations
 from fuzzymeasure._pickling import Picklable
-from fuzzymeasure._types import Data, FloatArray, Members, Name, Subset
+from fuzzymeasure._types import Data, Expression, FloatArray, Members, Name, Subset
 
 
 class SetFunction(Picklable):
@@ -143,12 +144,30 @@ class SetFunction(Picklable):
         """Return JSON text that keeps the names and the numbers exactly."""
         return json_format.to_json(self._criteria, self._storage)
 
-    def choquet(self, X: Data) -> FloatArray:
+    def choquet(self, X: Data) -> Any:
         """Return the Choquet integral v(∅) + Σ_{T≠∅} m(T)·min_{i∈T} x_i of each row of `X`.
 
-        `X` is a table with a column for each criterion, or one row.
+        `X` is a table with a column for each criterion, or one row. It may also hold CVXPY
+        expressions, like `x` in `hypograph`. The result is then an expression: concave if v is
+        supermodular, and convex if it is submodular. Any other v needs `hypograph`.
         """
+        if expressions.holds_expression(X):
+            return expressions.choquet(self._storage, self._criteria, X)
         return self._integral(integrals.choquet, X)
+
+    def hypograph(self, x: Data, bounds: Data = None) -> tuple[Expression, list[Expression]]:
+        """Return a CVXPY variable `value`, and constraints that say value ≤ C(x).
+
+        So maximising `value` maximises the Choquet integral. The constraints have binary
+        variables unless v is supermodular.
+
+        Args:
+            x: An affine CVXPY vector in the order of `criteria`, a matrix of such rows, or scalars
+                in a list or a mapping by name. If v is monotone, it may be concave.
+            bounds: (low, high), each a number or one for each criterion. They must hold for every
+                feasible x, or better decisions are cut off. Only binary variables need them.
+        """
+        return expressions.hypograph(self._storage, self._criteria, x, bounds)
 
     def sipos(self, X: Data) -> FloatArray:
         """Return the Šipoš integral C(x⁺) − C(x⁻) of each row of `X`, with C as in `choquet`."""

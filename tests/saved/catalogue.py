@@ -201,6 +201,10 @@ def raised(function, *arguments):
         return error
 
 
+def sugeno_fit():
+    return fm.fit_sugeno_integral([["good", "bad"]], ["good"], levels=["bad", "good"])
+
+
 def results():
     stated = fm.Problem(NAMES, k_additive=2, constraints=[fm.Shapley("a") >= 0.4])
     fit, signed = problems()["k = 2"], measures()["signed"]
@@ -225,6 +229,7 @@ def results():
     if IS_FIRST_RELEASE:
         return found
     benchmarks = fm.benchmark_problems("small")
+    found |= {"sugeno": sugeno_fit()} if hasattr(fm, "SugenoFit") else {}
     return found | {
         "acceptability": fm.rank_acceptability(stated, X[:3], 200),
         "regret": fm.minimax_regret(stated, X[:3]),

@@ -48,6 +48,7 @@ def test_an_old_object_is_what_it_was_also_after_saving_it_again(release, group,
 def test_the_catalogue_holds_every_public_class_that_has_objects():
     held = (FOLDER / "catalogue_1_1_0.pickle").read_bytes()
     held += pickle.dumps(catalogue.problems())  # which the next release's fixtures will hold
+    held += pickle.dumps(catalogue.sugeno_fit())
     others = {"Constraint", "Quantity", "Term", "Loss", "Solver", "Problem", "CvxpyProgram"}
     others |= {"ChoiceLoss", "FuzzyMeasureError", "SolverError"}
     classes = [n for n in fm.__all__ if isinstance(getattr(fm, n), type) and n not in others]
@@ -81,8 +82,9 @@ def test_new_objects_name_one_private_module_and_survive_each_way_of_copying(tmp
             assert twin[4][0].evaluate(twin[1][name]) == path[0].evaluate(new[1][name])
 
 
-def test_the_benchmark_problems_name_one_private_module():
-    assert modules_named_by(fm.benchmark_problems()) == {"fuzzymeasure._pickling"}
+@pytest.mark.parametrize("build", [fm.benchmark_problems, catalogue.sugeno_fit])
+def test_other_new_objects_name_one_private_module(build):
+    assert modules_named_by(build()) == {"fuzzymeasure._pickling"}
 
 
 def test_a_function_keeps_the_values_that_it_was_given_with():
