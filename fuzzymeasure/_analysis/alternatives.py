@@ -32,13 +32,17 @@ class Alternatives:
     @classmethod
     def of(cls, problem: Problem, alternatives: Data) -> "Alternatives":
         require_problem(problem)
-        if isinstance(alternatives, Mapping) and _holds_columns(alternatives, problem.criteria):
+        return cls.on(problem.criteria, alternatives)
+
+    @classmethod
+    def on(cls, criteria: tuple[Name, ...], alternatives: Data) -> "Alternatives":
+        if isinstance(alternatives, Mapping) and _holds_columns(alternatives, criteria):
             alternatives = as_frame(alternatives, "alternatives")
         frame = as_alternatives(alternatives)
-        if not is_numbered(problem.criteria) and frame.index.isin(problem.criteria).any():
+        if not is_numbered(criteria) and frame.index.isin(criteria).any():
             refuse_square_mapping(alternatives, frame, "alternatives")  # a key may be mistyped
         # The range of the halves cannot overflow.
-        halves = read_table(frame, "alternatives", problem.criteria).values / 2
+        halves = read_table(frame, "alternatives", criteria).values / 2
         half = float(np.ptp(halves)) or 0.5
         tie = max(_TIE, 16 * EPSILON * np.abs(halves).max() / half if np.ptp(halves) else 0.0)
         return cls(frame.index, (halves - halves.min()) / half, 2 * half, tie)

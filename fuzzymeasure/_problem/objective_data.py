@@ -28,7 +28,8 @@ def require_selection_rule(description: Description) -> None:
         raise InputError(
             f"This looks at all measures that meet the constraints, so it would ignore {fault}. "
             "State what must hold as constraints, as ranking_constraints does, and pass "
-            "problem.replace(objective=None). For the measure that fits best, use problem.solve()."
+            "problem.replace(objective=None). For the measure that fits best, use problem.solve(), "
+            "and for those that noisy answers leave likely, problem.posterior."
         )
 
 

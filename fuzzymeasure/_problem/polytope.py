@@ -68,9 +68,8 @@ def read_request(description: Description, count: Any, purpose: str) -> int:
     return count
 
 
-def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> Draws:
-    """Return vectors of measures, uniform over those for which some unknowns are feasible."""
-    rng, verbose = read_seed(random_state), flag("verbose", verbose)
+def polytope_of(extremes: Extremes) -> tuple[list[Facets], Frame]:
+    """Return the vectors of the measures for which some unknowns are feasible."""
     model, blocks = extremes.model, extremes.blocks
     matrix, bounds = on_measure_alone(extremes)
 
@@ -86,7 +85,13 @@ def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: 
     plain = system.matrix[system.equal & ~system.unknowns.any(axis=1)].toarray()
     equalities = np.vstack([model.coordinates.total, plain])
     frame, is_flat = find_frame(least, extremes.feasible.normalized, equalities)
-    draws = draw(_facets(model, matrix, bounds, frame, is_flat), frame, count, rng, verbose=verbose)
+    return _facets(model, matrix, bounds, frame, is_flat), frame
+
+
+def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> Draws:
+    """Return vectors that are uniform on the polytope."""
+    rng, verbose = read_seed(random_state), flag("verbose", verbose)
+    draws = draw(*polytope_of(extremes), count, rng, verbose=verbose)
     if draws.doubt:
         warn(
             f"The sample cannot be trusted to be uniform: {draws.doubt}. Use a smaller k_additive, "
@@ -96,10 +101,16 @@ def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: 
 
 
 def sample(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> list[Any]:
-    """Return uniform measures, or without monotonicity set functions."""
-    model, coordinates = extremes.model, extremes.model.coordinates
-    vectors = uniform_vectors(extremes, count, random_state, verbose).points
-    vectors /= (vectors @ coordinates.total)[:, np.newaxis]
+    """Return uniform measures."""
+    return measures_of(
+        extremes.model, uniform_vectors(extremes, count, random_state, verbose).points
+    )
+
+
+def measures_of(model: Model, vectors: FloatArray) -> list[Any]:
+    """Return the measures at points of the polytope, or without monotonicity set functions."""
+    coordinates = model.coordinates
+    vectors = vectors / (vectors @ coordinates.total)[:, np.newaxis]
     if not model.monotone:
         return [coordinates.to_function(vector, SetFunction) for vector in vectors]
     # A point inside is monotone as it is. Where equalities hold gains at 0, rounding needs mending.

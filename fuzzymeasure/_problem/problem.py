@@ -22,6 +22,7 @@ from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.k_maxitive import best_k_maxitive
 from fuzzymeasure._problem.ordering import least_squares_ranking, least_squares_sorting, with_order
 from fuzzymeasure._problem.polytope import read_request, sample
+from fuzzymeasure._problem.posterior import posterior
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import solve
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
@@ -307,6 +308,19 @@ class Problem(Immutable):
         """
         count = read_request(self._description, n_samples, "sample")
         return sample(self._fresh_extremes(), count, random_state, verbose)
+
+    def posterior(
+        self, n_samples: int, random_state: Any = 0, *, verbose: bool = False
+    ) -> list[Any]:
+        """Return measures that are drawn by how well they explain the objective's noisy answers.
+
+        The prior is that of `sample`, whose arguments and warnings these are. The likelihood is
+        that of all rows of each `ChoiceRisk`, and each logistic `PairwiseRisk` or `EmpiricalRisk`.
+        A row counts as often as its weight says. For a free scale γ, log(γ·R) is normal with the
+        mean log 10 and the deviation 1, where R is the range of the entries of the risks' tables.
+        A threshold is uniform, within any `threshold_bounds`.
+        """
+        return posterior(self._description, n_samples, random_state, verbose)
 
     def replace(self, **changes: Any) -> "Problem":
         """Return a problem with these arguments changed."""

@@ -126,6 +126,7 @@ class ChoiceRisk(Risk):
             scores._columns(), situations, outcomes, relative, are_counts(outcomes)
         )
         self._given_rows, self._count = count, weights.size
+        self._total = float(weights.max()) * float(origins.weights.sum())
         counts = outcomes if are_counts(outcomes) and not ranked else None
         of_rows = relative[situations.of_row] * (1.0 if counts is None else counts)
         given = GivenRows.of(scores, outcomes, of_rows)

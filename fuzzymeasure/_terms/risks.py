@@ -44,7 +44,7 @@ from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
 _SAVED = (
     *("loss", "targets", "weights", "scores", "remote"),
-    *("given_rows", "unmerged_count", "whole_total", "as_given", "row_wise"),
+    *("given_rows", "unmerged_count", "whole_total", "total", "as_given", "row_wise"),
 )
 """The attributes in a pickle. Merged rows are saved as they are, as the given ones are gone."""
 
@@ -56,6 +56,8 @@ class Risk(Atom):
     """If equal rows were merged: how many rows of equal weight those given were worth."""
     _whole_total = 0.0
     """The sum of the weights as given, if they are whole numbers and so may count rows."""
+    _total = 0.0
+    """The sum of the weights as given, which turns the mean into a sum. Old pickles lack it."""
     _remote: RemoteRows | None = None
     """Rows on a Dask cluster. Those that are held here then only stand in for them."""
     _as_given: IntArray | None = None
@@ -100,6 +102,7 @@ class Risk(Atom):
             self._weights = read_only(relative / relative.sum())
         self._scores, self._targets = scores._take(kept), read_only(targets[kept])
         self._given_rows, self._given = weights.size, GivenRows.of(scores, targets, weights)
+        self._total = float(weights.max()) * float((weights / weights.max()).sum())
         if weights.max() < 2**53 and (weights == np.round(weights)).all():
             self._whole_total = float(weights.sum())
         if kept.size < np.count_nonzero(weights):

@@ -1,1 +1,1 @@
-"""Uniform draws from a polytope: its facets, its affine hull, and a random walk inside it."""
+"""Draws from a polytope: its facets, its affine hull, and a random walk inside it."""

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, IntArray
 from fuzzymeasure._walk.facets import Facets
 from fuzzymeasure._walk.hull import Frame
+from fuzzymeasure._walk.leapfrog import Density, Leapfrog
 
 _TIMES = (1.0, 3.0)
 """In a frame in which the polytope has unit variance, a point crosses it in about this time."""
@@ -27,6 +28,7 @@ def walk(
     steps: int,
     rng: np.random.Generator,
     advance: Callable[[int], object],
+    density: Density | None,
     thinning: int = 1,
 ) -> FloatArray:
     """Return each chain's place in the frame after each `thinning` steps, `steps` times over.
@@ -38,7 +40,14 @@ def walk(
     visited = np.empty((steps, *starts.shape))
     chains = np.arange(len(starts))
     done, reflections = np.zeros((2, len(starts)), dtype=np.int64)
-    directions, left = rng.standard_normal(starts.shape), rng.uniform(*_TIMES, len(starts))
+    leapfrog = Leapfrog(density, frame, len(starts), rng) if density else None
+
+    def begin(some: IntArray) -> tuple[FloatArray, FloatArray]:
+        velocities = rng.standard_normal((some.size, frame.dimension))
+        times = rng.uniform(*_TIMES, some.size)
+        return velocities, leapfrog.begin(some, times) if leapfrog else times
+
+    directions, left = begin(chains)
     while chains.size:
         points = (frame.centre[:, np.newaxis] + frame.axes @ places.T).T
         velocities = (frame.axes @ directions.T).T
@@ -55,14 +64,16 @@ def walk(
         reflections += 1
 
         caught = reflections > _MOST_REFLECTIONS * (frame.dimension + 2)
+        if leapfrog and (due := np.flatnonzero((left <= 0) & ~caught)).size:
+            kicked = leapfrog.kick(chains[due], places[due], directions[due])
+            (directions[due], left[due], caught[due]), reflections[due] = kicked, 0
         if not (ended := np.flatnonzero((left <= 0) | caught)).size:
             continue
         places[caught] = origins[caught]
         visited[done[ended] // thinning, chains[ended]] = origins[ended] = places[ended]
         done[ended] += 1
         reflections[ended] = 0
-        directions[ended] = rng.standard_normal((ended.size, frame.dimension))
-        left[ended] = rng.uniform(*_TIMES, ended.size)
+        directions[ended], left[ended] = begin(chains[ended])
         advance(ended.size)
         if not (going := done < steps * thinning).all():
             state: tuple[Any, ...] = (chains, places, origins, directions, left, done, reflections)

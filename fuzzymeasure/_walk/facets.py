@@ -54,6 +54,22 @@ class ListedFacets:
 
 
 @dataclass(frozen=True, eq=False)
+class LeadingFacets:
+    """Facets on the first `size` coordinates of longer points."""
+
+    facets: Facets
+    size: int
+
+    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
+        hits = self.facets.first_hits(points[:, : self.size], velocities[:, : self.size], times)
+        others = np.zeros((hits.points.size, points.shape[1] - self.size))
+        return hits._replace(normals=np.hstack([hits.normals, others]))
+
+    def distances(self, points: FloatArray) -> FloatArray:
+        return self.facets.distances(points[:, : self.size])
+
+
+@dataclass(frozen=True, eq=False)
 class PairFacets:
     """The monotonicity of Möbius coefficients of single criteria, and then of pairs.
 

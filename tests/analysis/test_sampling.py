@@ -163,7 +163,7 @@ def test_a_walk_that_does_not_mix_warns(monkeypatch):
 @pytest.mark.parametrize("steps", [6, 40])
 def test_chains_that_stick_or_drift_are_doubted(steps):
     rng = np.random.default_rng(0)
-    noise = rng.standard_normal((steps, sampler._CHAINS, 3))
+    noise = rng.standard_normal((steps, sampler.CHAINS, 3))
     assert not sampler._doubt(noise)
     assert "hardly mix" in sampler._doubt(noise[:1] + 0.1 * noise)
     assert "drifting" in sampler._doubt(noise + np.linspace(-0.4, 0.4, steps)[:, None, None])
