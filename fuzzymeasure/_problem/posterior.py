@@ -13,6 +13,7 @@ from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.likelihood import Choices, choices_of, read_risks
 from fuzzymeasure._problem.polytope import measures_of, polytope_of, read_request
+from fuzzymeasure._terms.quantities import Scale
 from fuzzymeasure._types import FloatArray
 from fuzzymeasure._walk.facets import Facets, LeadingFacets, ListedFacets
 from fuzzymeasure._walk.hull import FLAT, Frame
@@ -96,7 +97,7 @@ def _scale_bounds(description: Description) -> FloatArray:
     """Return the least and the greatest γ that the problem allows."""
     if description.scale or not description.on_free_scales:
         return np.array([description.scale or 0.0, description.scale or math.inf])
-    scale = description.declared_measures[0].scale
+    scale = Scale(of=description.declared_measures[0])
     extremes = Extremes(description.without_objective(), of_scales=[scale])
     low, negated = (extremes.least(each._bind(extremes.blocks))[0] for each in (scale, -scale))
     if negated >= 0:

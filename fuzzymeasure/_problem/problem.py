@@ -315,10 +315,9 @@ class Problem(Immutable):
         """Return measures that are drawn by how well they explain the objective's noisy answers.
 
         The prior is that of `sample`, whose arguments and warnings these are. The likelihood is
-        that of all rows of each `ChoiceRisk`, and each logistic `PairwiseRisk` or `EmpiricalRisk`.
-        A row counts as often as its weight says. For a free scale γ, log(γ·R) is normal with the
-        mean log 10 and the deviation 1, where R is the range of the entries of the risks' tables.
-        A threshold is uniform, within any `threshold_bounds`.
+        that of each `ChoiceRisk`, and each logistic `PairwiseRisk` or `EmpiricalRisk`, where a row
+        counts as often as its weight says. A threshold is uniform. For a free scale γ, log(γ·R) is
+        normal with the mean log 10 and the deviation 1, where R is the range of the risks' tables.
         """
         return posterior(self._description, n_samples, random_state, verbose)
 

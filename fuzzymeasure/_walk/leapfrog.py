@@ -35,10 +35,9 @@ class Density:
 
     def tempered(self, frame: Frame) -> Self:
         """Return it with a power at which it is about as wide as the frame."""
-        with_it, without = (self.energy(frame.centre[np.newaxis], power)[1] for power in (1, 0))
-        return replace(
-            self, power=1 / max(float(np.linalg.norm((with_it - without) @ frame.axes)), 1)
-        )
+        points = frame.centre + np.vstack([0 * frame.centre, frame.axes.T, -frame.axes.T])
+        energies = self.energy(points, 1)[0] - self.energy(points, 0)[0]
+        return replace(self, power=1 / max(float(np.linalg.norm(energies - energies[0])), 1))
 
     def adapted(self, visited: FloatArray, shrinkage: float) -> tuple[Self, bool]:
         """Return it for the warm-up's next phase, and whether the last one may end the warm-up.
