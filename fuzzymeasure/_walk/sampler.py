@@ -25,6 +25,8 @@ _LEAST_STEPS = 6
 """The tests of mixing need so many draws from each chain."""
 _CORRELATION, _MOST_THINNING = 0.5, 10
 """The autocorrelation that thinning aims for, and the most steps for one draw."""
+_CORRELATION_IN_DENSITY = 0.2
+"""Chains linger in the narrow parts of a density, so a correlation there fades more slowly."""
 _MOST_FACET_STATISTICS = 200
 """The tests of mixing watch the distances to at most so many facets."""
 _LEAST_EFFICIENCY = 0.1
@@ -60,8 +62,7 @@ def draw(
         frame, density, visited, is_isotropic = _warm_up(facets, frame, density, rng, bar)
     if not np.ptp(visited):
         return Draws(np.tile(frame.centre, (count, 1)), "the walk found no room to move")
-    # A rejected step repeats its point, so the correlation falls more slowly than its first value.
-    aim = _CORRELATION**2 if density else _CORRELATION
+    aim = _CORRELATION_IN_DENSITY if density else _CORRELATION
     thinning = _thinning(_statistics(facets, frame, density, visited), aim)
     steps = max(-(-count // CHAINS), _LEAST_STEPS)
     total = steps * thinning * CHAINS
@@ -86,7 +87,8 @@ def _warm_up(
     steps = max(3, -(-_POINTS_A_DIMENSION * dimension // CHAINS))
     visited = np.zeros((1, CHAINS, dimension))
     density = density and density.tempered(frame)
-    for phase in range(_MOST_PHASES):
+    is_tuned = False
+    for _ in range(_MOST_PHASES):
         visited = walk(facets, frame, visited[-1], steps, rng, bar.update, density)
         if not np.ptp(visited):
             break
@@ -94,12 +96,12 @@ def _warm_up(
         centred = (visited - middle).reshape(-1, dimension)
         variances, directions = linalg.eigh(centred.T @ centred / len(centred))
         variances = np.maximum(variances, 1e-4)  # a walk that is stuck must not flatten the frame
-        is_tuned = True
+        was_tuned, is_tuned = is_tuned, True  # only two phases on one density can be compared
         if density:
             density, is_tuned = density.adapted(visited, variances[0] ** 0.5)
         frame = Frame(frame.points(middle), frame.axes @ (directions * np.sqrt(variances)))
         visited = (visited - middle) @ (directions / np.sqrt(variances))
-        if phase and is_tuned and np.abs(np.log(variances)).max() < np.log(_ISOTROPIC):
+        if was_tuned and is_tuned and np.abs(np.log(variances)).max() < np.log(_ISOTROPIC):
             return frame, density, visited, True
     return frame, density, visited, False
 

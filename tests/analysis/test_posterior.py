@@ -100,7 +100,9 @@ def test_labels_agree_with_integration_over_the_threshold(bounds):
 def test_many_balanced_labels_narrow_the_threshold_without_stopping_the_walk():
     rows = np.random.default_rng(0).random((200, 3))
     scores = rows @ [0.7, 0.2, 0.1]
-    measures = problem_of(fm.EmpiricalRisk("logistic", rows, scores > np.median(scores))).posterior(50)
+    measures = problem_of(fm.EmpiricalRisk("logistic", rows, scores > np.median(scores))).posterior(
+        50
+    )
     assert_allclose(plain.coefficients(measures, SETS).mean(0), [0.7, 0.2, 0.1, 0, 0, 0], atol=0.06)
 
 
