@@ -90,7 +90,7 @@ RESULTS = {
     "prospect_theory.py": ["Losses weigh 1.95 times", "pay 0.56 0.29", "Orness of losses: 0.73"],
     "quickstart.py": ["Accuracy on 143 held-out tumours: 0.95", "radius 0.52 increasing"],
     "real_table.py": ["R² on new rows: 0.86", "species 0.31 by level"],
-    "recommend.py": ["D 3 8", "The regret of G is 0. Her own favourite is G."],
+    "recommend.py": ["She says E > G. E is best", "The regret of E is 0. Her own favourite is E."],
     "relaxed_svm.py": ["under constraints: accuracy 0.76", "relaxed, then l2: accuracy 0.75;"],
     "robust_sparse_fair.py": ["transit 0.238 0.277 0.269 0.180", "families 0.0053 0.0063 0.0066"],
 }

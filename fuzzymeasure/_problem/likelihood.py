@@ -64,7 +64,7 @@ def read_risks(description: Description) -> list[Risk]:
                 f"posterior needs the probability of each answer, which {atom!r} does not give. "
                 'Use the loss "logistic", or "softmax" in a ChoiceRisk.'
             )
-        if not atom._total:
+        if atom._remote or not atom._total:
             raise InputError(
                 f"The rows of {atom!r} are on a Dask cluster, or were saved by an earlier release "
                 "without their number. Make the risk anew, from rows in memory."

@@ -154,6 +154,12 @@ def test_an_objective_that_is_no_likelihood_is_refused(objective, message):
         fm.Problem(3, objective=objective).posterior(10)
 
 
+def test_the_rows_that_stand_in_for_a_dask_array_are_not_taken_for_all():
+    rows, labels = map(pytest.importorskip("dask.array").from_array, (X, LABELS))
+    with pytest.raises(fm.InputError, match="from rows in memory"):
+        problem_of(fm.EmpiricalRisk("logistic", rows, labels)).posterior(10)
+
+
 def test_a_list_of_measures_gives_what_its_problem_does():
     case = plain.Case(0)
     direct = fm.rank_acceptability(case.problem(), case.rows, 900, random_state=2)
