@@ -39,7 +39,7 @@ class Alternatives:
         if isinstance(alternatives, Mapping) and _holds_columns(alternatives, criteria):
             alternatives = as_frame(alternatives, "alternatives")
         frame = as_alternatives(alternatives)
-        if not is_numbered(criteria) and frame.index.isin(criteria).any():
+        if not is_numbered(criteria) and frame.index.to_flat_index().isin(criteria).any():
             refuse_square_mapping(alternatives, frame, "alternatives")  # a key may be mistyped
         # The range of the halves cannot overflow.
         halves = read_table(frame, "alternatives", criteria).values / 2

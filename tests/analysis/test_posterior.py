@@ -212,3 +212,8 @@ ONE = fm.FuzzyMeasure.random(3, random_state=0)
 def test_a_bad_list_of_measures_is_named(measures, options, message):
     with pytest.raises(fm.InputError, match=message):
         fm.rank_acceptability(measures, X, **options)
+
+
+def test_alternatives_may_be_named_by_several_levels():
+    cars = pd.DataFrame(np.eye(2), pd.MultiIndex.from_tuples([("x", 1), ("x", 2)]), ["a", "b"])
+    assert {*fm.rank_acceptability(fm.Problem(["a", "b"]), cars, 50).question} == {*cars.index}
