@@ -46,6 +46,15 @@ class Design(ABC):
         """Return Fᵀ·slopes, of which only the `wanted` entries need to be right."""
         return self.transpose(slopes)
 
+    def held(self) -> "Design":
+        """Return the same design, to be applied very often."""
+        return self
+
+    def on_rows(self, rows: IntArray | slice) -> "Design":
+        """Return the design of some rows."""
+        own = self.matrix[rows]
+        return SparseDesign(own) if sparse.issparse(own) else DenseDesign(own)
+
     def take(self, rows: slice) -> Any:
         """Return some rows of `matrix`, without building the others."""
         return self.matrix[rows]

@@ -5,6 +5,7 @@ in buffers that stay in the processor's cache, so memory does not grow with rows
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property, lru_cache, partial, reduce
 from itertools import groupby
 from typing import Any
@@ -17,8 +18,8 @@ from fuzzymeasure._dense import add_products
 from fuzzymeasure._inputs.tables import read_only
 from fuzzymeasure._types import FloatArray, IntArray, Members
 
-_CACHED_ENTRIES = 1 << 20
-"""A design of up to so many entries is held whole."""
+_CACHED_ENTRIES, _HELD_ENTRIES = 1 << 20, 1 << 23
+"""A design of up to so many entries is held whole: always, and if it is applied very often."""
 _HUGE_ENTRIES, _ROWS_OF_OVERHEAD = 100_000_000, 5_000
 """The size from which products are compiled, and the rows that count for the products' number."""
 _STRETCH_ROWS = 3072
@@ -42,6 +43,15 @@ class MinTermDesign(Design):
         self._sides = [read_only(np.ascontiguousarray(side.T)) for side in sides]
         self._rows, self.entries = len(sides[0]), len(members) * len(sides[0])
         self._is_compiled = is_huge(self._size, self._rows) and members.shape[1] > 1
+        self._is_held = self.entries <= _CACHED_ENTRIES
+        self._last: tuple[FloatArray, FloatArray] | None = None
+
+    def held(self) -> Design:
+        if self._is_held or self.entries > _HELD_ENTRIES:
+            return self
+        held = copy(self)
+        held._is_held = True
+        return held
 
     @cached_property
     def matrix(self) -> FloatArray:
@@ -52,15 +62,21 @@ class MinTermDesign(Design):
                 np.minimum(_least(columns, stem), columns[last], out=out[places])
         return reduce(np.subtract, terms).T
 
+    def on_rows(self, rows: IntArray | slice) -> Design:
+        return MinTermDesign(self._subsets, self._members, [s[:, rows].T for s in self._sides])
+
     def take(self, rows: slice) -> FloatArray:
-        if self.entries <= _CACHED_ENTRIES:
-            return self.matrix[rows]
-        sides = [side[:, rows].T for side in self._sides]
-        return MinTermDesign(self._subsets, self._members, sides).matrix
+        return self.matrix[rows] if self._is_held else self.on_rows(rows).matrix
 
     def apply(self, vector: FloatArray) -> FloatArray:
-        if self.entries <= _CACHED_ENTRIES:
+        if self._is_held:
             return self.matrix @ vector
+        # A step, its bound and the check all ask for the same scores.
+        if (last := self._last) is None or not np.array_equal(last[0], vector):
+            last = self._last = vector.copy(), read_only(self._scores(vector))
+        return last[1]
+
+    def _scores(self, vector: FloatArray) -> FloatArray:
         used, scores = np.flatnonzero(vector), np.zeros(self._rows)
         members, coefficients = self._members[used], vector[used]
         if not self._is_compiled:
@@ -72,7 +88,7 @@ class MinTermDesign(Design):
         return scores
 
     def transpose(self, slopes: FloatArray) -> FloatArray:
-        if self.entries <= _CACHED_ENTRIES or self._is_compiled:
+        if self._is_held or self._is_compiled:
             return self.transpose_at(slopes, slice(None))
         count = len(self._sides[0])
         total, buffer = np.zeros(self._size), np.empty((count, _STRETCH_ROWS))
@@ -85,7 +101,7 @@ class MinTermDesign(Design):
         return total
 
     def transpose_at(self, slopes: FloatArray, wanted: IntArray | slice) -> FloatArray:
-        if self.entries <= _CACHED_ENTRIES:
+        if self._is_held:
             return slopes @ self.matrix
         members, total = self._members[wanted], np.zeros(self._size)
         sums = np.zeros(len(members))

@@ -38,7 +38,7 @@ class Composite(Explicit):
         return self.map.apply(vector)
 
     def gradient(self, scores: FloatArray) -> FloatArray:
-        return self._transposed(self.weights * self._slopes(scores))
+        return self.transposed(self._slopes(scores))
 
     def tangent(self, point: Point, subgradient: Subgradient | None = None) -> Tangent:
         scores = self.scores(point.vector)
@@ -48,7 +48,7 @@ class Composite(Explicit):
         # Each score has the rounding error of the scale, and its own.
         sizes = float(np.abs(weighted) @ (np.abs(scores) + (point.scale + 1))) + conjugate
         value, convexity = float(weighted @ scores) - conjugate, self._strong_convexity(slopes)
-        return Tangent(value, self._transposed(weighted), 4 * EPSILON * sizes, convexity)
+        return Tangent(value, self.transposed(slopes), 4 * EPSILON * sizes, convexity)
 
     def expression(self, variables: Variables) -> Expression:
         return self._expression(variables.scores_of(self, self._in_cvxpy(variables), self.weights))
@@ -57,11 +57,16 @@ class Composite(Explicit):
         (piece,), weights = self.map.pieces, np.tile(self.weights, view.number)
         return replace(self, blocks=view.blocks, map=view.map(piece.design.matrix), weights=weights)
 
+    def by_row(self, each: FloatArray) -> FloatArray:
+        """Add up one number for each score, by the row of the map that gives the score."""
+        return each
+
     def _strong_convexity(self, slopes: FloatArray) -> tuple[tuple[float, float], ...]:
         return ()
 
     def _in_cvxpy(self, variables: Variables) -> Expression:
         return self.map.expression(variables, "a penalty")
 
-    def _transposed(self, slopes: FloatArray) -> FloatArray:
-        return self.map.transposed(slopes)
+    def transposed(self, slopes: FloatArray) -> FloatArray:
+        """Turn the slopes of f into slopes in the vector."""
+        return self.map.transposed(self.by_row(self.weights * slopes))

@@ -78,7 +78,7 @@ class Norms(Regulariser):
     """A weighted sum of norms, each of some of the scores."""
 
     @abstractmethod
-    def _norms(self, scores: FloatArray) -> FloatArray:
+    def norms(self, scores: FloatArray) -> FloatArray:
         """Return for each score the norm that it is in."""
 
     def total(self, scores: FloatArray) -> float:
@@ -86,16 +86,16 @@ class Norms(Regulariser):
 
     def _conjugate(self, slopes: FloatArray) -> tuple[FloatArray, FloatArray]:
         """A norm is above the product with any vector that is no longer than 1."""
-        return slopes / np.maximum(self._norms(slopes), 1.0), np.zeros(slopes.size)
+        return slopes / np.maximum(self.norms(slopes), 1.0), np.zeros(slopes.size)
 
     def _slopes(self, scores: FloatArray) -> FloatArray:
-        return scores / np.maximum(self._norms(scores), np.finfo(np.float64).tiny)
+        return scores / np.maximum(self.norms(scores), np.finfo(np.float64).tiny)
 
 
 class Absolutes(Norms):
     """Σ weights·|scores|."""
 
-    def _norms(self, scores: FloatArray) -> FloatArray:
+    def norms(self, scores: FloatArray) -> FloatArray:
         return np.abs(scores)
 
     def _expression(self, scores: Expression) -> Expression:
@@ -135,7 +135,7 @@ class GroupLasso(Norms):
     def sparsified(self, vector: FloatArray) -> FloatArray:
         """Return the vector with 0 in the groups that are as good as 0; itself if none is."""
         coefficients = super().scores(vector).copy()
-        small = self._norms(self.scores(vector)) <= _AS_GOOD_AS_ZERO * np.abs(coefficients).max()
+        small = self.norms(self.scores(vector)) <= _AS_GOOD_AS_ZERO * np.abs(coefficients).max()
         if not small.any():
             return vector
         blocks, vector = self.blocks, vector.copy()
@@ -149,12 +149,12 @@ class GroupLasso(Norms):
         return vector
 
     @cached_property
-    def _starts(self) -> IntArray:
+    def starts(self) -> IntArray:
         return np.cumsum(self.lengths) - self.lengths
 
-    def _norms(self, scores: FloatArray) -> FloatArray:
+    def norms(self, scores: FloatArray) -> FloatArray:
         """Return for each score the norm of its group."""
-        return np.repeat(np.hypot.reduceat(np.abs(scores), self._starts), self.lengths)
+        return np.repeat(np.hypot.reduceat(np.abs(scores), self.starts), self.lengths)
 
     def _in_cvxpy(self, variables: Variables) -> Expression:
         return variables.plain(super()._in_cvxpy(variables))[self.members]
@@ -162,11 +162,10 @@ class GroupLasso(Norms):
     def _expression(self, scores: Expression) -> Expression:
         norms = []
         for length in np.unique(self.lengths).tolist():
-            places = np.add.outer(self._starts[self.lengths == length], np.arange(length))
+            places = np.add.outer(self.starts[self.lengths == length], np.arange(length))
             groups = cp.reshape(scores[places.ravel()], places.shape, order="C")
             norms.append(cp.sum(cp.norm(groups, 2, axis=1)))
         return self.size * sum(norms)
 
-    def _transposed(self, slopes: FloatArray) -> FloatArray:
-        summed = np.bincount(self.members, slopes, self.width)
-        return super()._transposed(summed.astype(np.float64))
+    def by_row(self, each: FloatArray) -> FloatArray:
+        return np.bincount(self.members, each, self.width).astype(np.float64)

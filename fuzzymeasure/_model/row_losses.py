@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._conic.rescaling import Rescaling
+from fuzzymeasure._model.kinks import Kinks, kinks_of
 from fuzzymeasure._model.loss import Loss, evaluated, gives, require_dcp, stated
 from fuzzymeasure._model.loss_shape import LEVEL, Shape, argmin, values_at
 from fuzzymeasure._model.multipliers import Subgradient
@@ -101,6 +102,11 @@ class RowLosses:
     @cached_property
     def is_kinked(self) -> bool:
         return self.shape.is_kinked
+
+    @cached_property
+    def kinks(self) -> Kinks | None:
+        """Its pieces, if it is piecewise linear."""
+        return kinks_of(self.values, self.origins, self.unit, self.size)
 
     @cached_property
     @np.errstate(all="ignore")

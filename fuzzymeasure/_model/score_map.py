@@ -70,6 +70,14 @@ class ScoreMap:
     def of_measure(cls, blocks: Blocks, design: Design) -> "ScoreMap":
         return cls(blocks, [Piece(blocks.measure, design)])
 
+    def on_rows(self, rows: IntArray) -> "ScoreMap":
+        pieces = [piece._replace(design=piece.design.on_rows(rows)) for piece in self.pieces]
+        return ScoreMap(self.blocks, pieces)
+
+    def held(self) -> "ScoreMap":
+        """Return the same map for very many products, with its matrix in memory if it fits."""
+        return ScoreMap(self.blocks, [p._replace(design=p.design.held()) for p in self.pieces])
+
     def apply(self, vector: FloatArray) -> FloatArray:
         vector = self.blocks.extension @ vector if self._is_extended else vector
         scores: Any = None

@@ -15,7 +15,7 @@ from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import Explicit, Part, Smooth, Summand, of_kind
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.regularisers import Lasso
+from fuzzymeasure._model.regularisers import GroupLasso, Lasso
 from fuzzymeasure._solvers.base import Iterate, Method, Run
 from fuzzymeasure._solvers.lagrangian.method import Schedule, SmoothMethod, lagrangian_iterates
 
@@ -49,13 +49,16 @@ class BuiltIn(Method):
         if any(fit.value(start) == np.inf for fit in unsure):
             start = self._start_in_domain(model, run)
         kinked, schedule = [fit for fit in fits if fit.losses.is_kinked], self.schedule(model)
+        groups = [p for p in model.parts if isinstance(p, GroupLasso) and GroupLasso in self.takes]
         if not kinked:
-            iterates = lagrangian_iterates(model, start, [], method, schedule, run.tolerance)
+            iterates = lagrangian_iterates(model, start, groups, method, schedule, run.tolerance)
             for iterate in islice(iterates, self.steps_if_smooth if unsure else None):
                 start = iterate.point
                 yield iterate
         if smoothed := list(dict.fromkeys(kinked + unsure)):
-            yield from lagrangian_iterates(model, start, smoothed, method, schedule, run.tolerance)
+            yield from lagrangian_iterates(
+                model, start, [*smoothed, *groups], method, schedule, run.tolerance
+            )
 
     def _start_in_domain(self, model: Model, run: Run) -> Point:
         """Return the least-squares fit to the rows' best scores, where a loss is likely finite."""

@@ -58,6 +58,12 @@ def _has_many_variables(model: Model) -> bool:
     return several and model.blocks.size > _FEW_VARIABLES
 
 
+def _has_kinks_to_follow(model: Model) -> bool:
+    """Tell whether there are kinks, unless "rays" would first thin out their many rows."""
+    kinked = any(fit.losses.is_kinked for fit in model.fits)
+    return kinked and (not model.space.has_rays or _is_small_conic(model))
+
+
 def _suits_gradients(model: Model) -> bool:
     """Tell whether the measure is past the size at which factorisations are quicker."""
     if model.l1_weights.any():
@@ -99,6 +105,7 @@ _AUTO: tuple[tuple[Method, Callable[[Model], Any]], ...] = (
         _CLARABEL,
         lambda m: _has_many_variables(m) and any(p.members for p in m.blocks.places.values()),
     ),
+    (_INTERIOR, _has_kinks_to_follow),
     (_GRADIENT, _suits_gradients),
     (_INTERIOR, _has_many_active),
     (_CLARABEL, _is_small_conic),

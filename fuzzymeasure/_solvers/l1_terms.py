@@ -1,5 +1,7 @@
 """All the absolute values in a model's objective, as one list of scores."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fuzzymeasure._model.model import Model
@@ -18,13 +20,18 @@ class L1Terms:
         others = [s for s in of_kind(model.summands, Absolutes) if s.part not in plain]
         self._groups = [(plain, model.l1_weights)] if plain else []
         self._groups += [([part], weight * part.weights) for weight, part, _ in others]
-        self.maps: list[ScoreMap] = [parts[0].map for parts, _ in self._groups]
+        self._parts = [parts[0] for parts, _ in self._groups]
+        self.maps: list[ScoreMap] = [part.map for part in self._parts]
         every = np.concatenate([np.empty(0), *(weights for _, weights in self._groups)])
         self._ends = np.cumsum([weights.size for _, weights in self._groups], dtype=np.int64)
         self._size, self._used, self.weights = model.blocks.size, every > 0, every[every > 0]
 
     def scores(self, vector: FloatArray) -> FloatArray:
-        return np.concatenate([np.empty(0), *(own.apply(vector) for own in self.maps)])[self._used]
+        each = (part.scores(vector) for part in self._parts)
+        return np.concatenate([np.empty(0), *each])[self._used]
+
+    def moves(self, step: FloatArray) -> FloatArray:
+        return self.scores(step) - self._at_zero
 
     def transposed(self, slopes: FloatArray) -> FloatArray:
         each = zip(self.maps, self.by_map(slopes), strict=True)
@@ -36,11 +43,18 @@ class L1Terms:
 
     def by_map(self, each: FloatArray) -> list[FloatArray]:
         """Turn one number for each score into one for each row of each map."""
+        return [part.by_row(own) for part, own in zip(self._parts, self._split(each), strict=True)]
+
+    def _split(self, each: FloatArray) -> list[FloatArray]:
         every = np.zeros(self._used.size)
         every[self._used] = each
         return np.split(every, self._ends)[:-1]
 
+    @cached_property
+    def _at_zero(self) -> FloatArray:
+        return self.scores(np.zeros(self._size))
+
     def subgradients(self, slopes: FloatArray) -> dict[object, Subgradient]:
         """Return those of the penalties, given the slopes of their weighted sum."""
-        each = zip(self._groups, self.by_map(slopes / self.weights), strict=True)
+        each = zip(self._groups, self._split(slopes / self.weights), strict=True)
         return {part: Subgradient(own) for (parts, _), own in each for part in parts}

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.parts import size_of
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.regularisers import Regulariser
 from fuzzymeasure._solvers.base import Iterate
 from fuzzymeasure._solvers.expansion import Expansion
-from fuzzymeasure._solvers.lagrangian.smoothing import Smoothing
+from fuzzymeasure._solvers.lagrangian.smoothing import Kinked, Smoothing
 from fuzzymeasure._solvers.lagrangian.terms import Augmentation, gram_bound
 from fuzzymeasure._solvers.side_constraints import SideConstraints, no_constraints, side_constraints
 from fuzzymeasure._solvers.stalling import Stalling
@@ -56,7 +55,7 @@ class Schedule(NamedTuple):
 def lagrangian_iterates(
     model: Model,
     start: Point,
-    kinked: Sequence[LocalFit],
+    kinked: Sequence[Kinked],
     method: SmoothMethod,
     schedule: Schedule,
     tolerance: float,

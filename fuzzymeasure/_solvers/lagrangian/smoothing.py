@@ -1,4 +1,4 @@
-"""Losses with kinks, each replaced by its Moreau envelope around the slopes found so far."""
+"""Losses and group norms with kinks, as Moreau envelopes around the slopes found so far."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,15 @@ from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import Part, Summand
 from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.regularisers import GroupLasso
 from fuzzymeasure._model.row_losses import Envelope, Lines, RowLosses
+from fuzzymeasure._solvers.lagrangian.groups import SmoothedGroups
 from fuzzymeasure._types import EPSILON, FloatArray
 
 _NARROWING = 0.2
 """The factor on the parabolas' width in each outer iteration."""
+_GROUP_WIDTH = 0.01
+"""The first width for a norm of coefficients, which are of the order of 1."""
 _NARROWEST = 1e-5
 """As a share of the first width. Narrower parabolas only make the subproblems harder."""
 
@@ -55,30 +59,39 @@ class _SmoothedLosses(RowLosses):
         return Lines(self.values(scores), self.slopes(scores), 0.0, 0.0)
 
 
-class Smoothing:
-    """The smoothed losses of some fits, which narrow from one outer iteration to the next."""
+Kinked = LocalFit | GroupLasso
 
-    def __init__(self, fits: Sequence[LocalFit], start: Point) -> None:
-        widths = {fit: _first_width(fit, fit.scores(start.vector)) for fit in fits}
-        self._narrowest = {fit: _NARROWEST * min(widths[fit], _unit_width(fit)) for fit in fits}
-        self._losses = {
-            f: _SmoothedLosses(f.losses, np.zeros(f.row_count), widths[f]) for f in fits
-        }
+
+class Smoothing:
+    """The envelopes of some parts, which narrow from one outer iteration to the next."""
+
+    def __init__(self, parts: Sequence[Kinked], start: Point) -> None:
+        self._envelopes: dict[Kinked, Any] = {}
+        self._narrowest: dict[Kinked, float] = {}
+        for part in parts:
+            scores, first, usual = part.scores(start.vector), _GROUP_WIDTH, _GROUP_WIDTH
+            if isinstance(part, LocalFit):
+                first, usual = _first_width(part, scores), _unit_width(part)
+            self._envelopes[part] = _envelope(part, np.zeros(scores.size), first)
+            self._narrowest[part] = _NARROWEST * min(first, usual)
         self._subgradients: dict[object, Subgradient] = {}
         self._errors: dict[Part, FloatArray] = {}
 
     def smoothed(self, summands: Sequence[Summand[Any]]) -> tuple[Summand[Any], ...]:
-        fits = {fit: replace(fit, losses=own) for fit, own in self._losses.items()}
-        return tuple(each._replace(part=fits.get(each.part, each.part)) for each in summands)
+        parts = {
+            part: replace(part, losses=own) if isinstance(part, LocalFit) else own
+            for part, own in self._envelopes.items()
+        }
+        return tuple(each._replace(part=parts.get(each.part, each.part)) for each in summands)
 
     def subgradients(self, point: Point) -> dict[object, Subgradient]:
-        """Return the smoothed losses' slopes at a point, which `errors` and `advance` then use."""
-        for fit, loss in self._losses.items():
-            scores = fit.scores(point.vector)
-            values, slopes, _, touching = loss.at(scores)
-            self._subgradients[fit] = Subgradient(slopes, touching)
-            of_tangent = loss.width / 2 * float(fit.weights @ (slopes - loss.centre) ** 2)
-            self._errors[fit] = np.array([fit.total(scores) - fit.weights @ values, of_tangent])
+        """Return the envelopes' slopes at a point, which `errors` and `advance` then use."""
+        for part, own in self._envelopes.items():
+            scores, weights = part.scores(point.vector), part.weights
+            values, slopes, _, touching = own.at(scores)
+            self._subgradients[part] = Subgradient(slopes, touching)
+            of_tangent = own.width / 2 * float(weights @ (slopes - own.centre) ** 2)
+            self._errors[part] = np.array([part.total(scores) - weights @ values, of_tangent])
         return dict(self._subgradients)
 
     def errors(self, summands: Sequence[Summand[Any]]) -> FloatArray:
@@ -87,9 +100,15 @@ class Smoothing:
         return sum(each, np.zeros(2))
 
     def advance(self) -> None:
-        for fit, loss in self._losses.items():
-            width = max(_NARROWING * loss.width, self._narrowest[fit])
-            self._losses[fit] = _SmoothedLosses(fit.losses, self._subgradients[fit].slopes, width)
+        for part, own in self._envelopes.items():
+            width = max(_NARROWING * own.width, self._narrowest[part])
+            self._envelopes[part] = _envelope(part, self._subgradients[part].slopes, width)
+
+
+def _envelope(part: Kinked, centre: FloatArray, width: float) -> _SmoothedLosses | SmoothedGroups:
+    if isinstance(part, LocalFit):
+        return _SmoothedLosses(part.losses, centre, width)
+    return SmoothedGroups(part, centre, width)
 
 
 def _first_width(fit: LocalFit, scores: FloatArray) -> float:

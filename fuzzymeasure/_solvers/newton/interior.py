@@ -7,16 +7,17 @@ method (1992) needs some twenty dense factorisations, however many there are. Th
 many members, whose factorisation is sparse.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._check.offsets import point_at
-from fuzzymeasure._check.tolerance import stopping_gap
+from fuzzymeasure._check.tolerance import assured_gap, stopping_gap
 from fuzzymeasure._coordinates.space import Edges, Space
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
@@ -30,6 +31,7 @@ from fuzzymeasure._solvers.l1_terms import L1Terms
 from fuzzymeasure._solvers.lagrangian.method import SmoothMethod
 from fuzzymeasure._solvers.newton.arrowhead import ArrowheadEquations, owners_of
 from fuzzymeasure._solvers.newton.normal_equations import DenseEquations, NormalEquations, Solve
+from fuzzymeasure._solvers.newton.piecewise import KinkTerms, Piecewise, is_piecewise
 from fuzzymeasure._solvers.newton.working_set import WorkingSetNewton
 from fuzzymeasure._solvers.side_constraints import all_side_constraints
 from fuzzymeasure._types import FloatArray
@@ -38,12 +40,18 @@ _TO_BOUNDARY, _SHORTEST_STEP = 0.995, 1e-6
 """The longest and the shortest step, as shares of the way to the boundary."""
 _MET, _LAST_GAP = 1e-10, 1e-13
 """A smaller violation counts as none, and a smaller complementarity is rounding."""
-_HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.05, 8
-"""It centres at these shares of the first gap and of the allowed one, so many times in all."""
+_HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.5, 8
+"""It centres at these shares of the first gap and of its aim, so many times in all."""
 _FOR_ALL_SCALES = 4
 """Among several measures, so many centrings are spent on a gap that holds at any scales."""
 _MOST_CURVATURE = 10.0
 """Among several measures, curvature past this multiple of the objective's size is a pull's."""
+_WORTH_A_BOUND = 100.0
+"""A lower bound costs a pass over the rows, so it waits for this multiple of the aim."""
+_MOST_CORRECTIONS, _LONG_ENOUGH = 4, 0.9
+"""A correction costs far less than a factorisation. A step of this share needs none."""
+_MOST_FINISHING_STEPS = 40
+"""More steps mean that the rows which were left out are needed to hold the measure."""
 _EQUALITY_WEIGHT = 1e5
 """The penalty on an equality's residual, relative to the objective's curvature."""
 _MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
@@ -51,6 +59,8 @@ _MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
 _MANY_INTERACTING, _SPARSE_WORK = 350, 0.05
 """From these coefficients on, pivots are many. Constraints are sparse if their products take this
 share of size³."""
+
+_Direction = tuple[FloatArray, ...]
 
 
 class InteriorPoint(BuiltIn):
@@ -60,10 +70,10 @@ class InteriorPoint(BuiltIn):
 
     def refusal(self, model: Model) -> str | None:
         space, is_alone = model.space, model.space.measure_count == 1 and owners_of(model) is None
-        if not model.monotone or (space.has_rays and is_alone):
-            return "it takes monotone measures in which three criteria or more may interact"
-        if model.convex or any(fit.losses.is_kinked for fit in model.fits):
-            return "it takes no bound on a convex term, and no loss with kinks"
+        if not model.monotone:
+            return "it takes monotone measures"
+        if model.convex or any(f.losses.is_kinked and not is_piecewise(f) for f in model.fits):
+            return "it takes no bound on a convex term, and kinks only in a piecewise linear loss"
         reason = WorkingSetNewton().refusal(model) if is_alone else super().refusal(model)
         if reason or space.has_projection:
             return reason
@@ -76,12 +86,37 @@ class InteriorPoint(BuiltIn):
         return None
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
-        return lambda smooth, start: _Path(smooth, start).iterates(run.tolerance)
+        return lambda smooth, start: _Path(smooth, start, run.tolerance).iterates()
+
+    def _iterates(self, model: Model, run: Run) -> Iterator[Iterate]:
+        pieces = Piecewise(model)
+        return map(pieces.invert, super()._iterates(pieces.model, run))
+
+    def finished(self, model: Model, run: Run, near: Point) -> Generator[Iterate, None, bool]:
+        """Yield iterates on the rows that are near a kink at a point, and if need be on all.
+
+        Tell whether the last is as good as this method aims at.
+        """
+        for pieces in (Piecewise(model, each) for each in (near, None)):
+            iterates = _Path(pieces.model, near, run.tolerance).iterates()
+            for iterate in map(pieces.invert, islice(iterates, _MOST_FINISHING_STEPS)):
+                if not (iterate.feasible and iterate.gap < np.inf):
+                    yield iterate._replace(feasible=False)  # its objective is not the true one
+                    continue
+                objective = model.objective(iterate.point)
+                gap = iterate.gap + (crossed := objective - iterate.objective)
+                yield iterate._replace(objective=objective, gap=gap)
+                allowed = run.tolerance * abs(objective) + assured_gap(model, objective)
+                if gap <= self.safety * allowed:
+                    return True
+                if crossed > allowed:
+                    break
+        return False
 
 
 def has_sparse_monotonicity(space: Space) -> bool:
     """Tell whether a step costs little more than its factorisation, and pivots would be many."""
-    if space.size - space.count < _MANY_INTERACTING:
+    if space.has_rays or space.size - space.count < _MANY_INTERACTING:
         return False
     products = np.square(np.diff(_monotonicity(space)[0].indptr), dtype=np.float64).sum()
     return bool(products <= _SPARSE_WORK * space.size**3)
@@ -101,7 +136,8 @@ class _Path:
     order. An equality has an augmented Lagrangian term, with a multiplier in `of_equalities`.
     """
 
-    def __init__(self, model: Model, start: Point) -> None:
+    def __init__(self, model: Model, start: Point, tolerance: float) -> None:
+        self._tolerance = tolerance
         self._model, blocks, space = model, model.blocks, model.space
         self._terms, (gains, self._compact) = L1Terms(model), _monotonicity(space)
         self._l1, self._minima = self._terms.weights, np.zeros(gains.shape[1] - space.size)
@@ -122,19 +158,22 @@ class _Path:
         point.vector[blocks.coefficients] = start.coefficients
         self._here, vector = Expansion(model, point), point.vector
         room = np.mean(point.scales) * space.measure_count / space.count
-        sizes = np.abs(self._coefficients(vector)) + room
-        self._slacks = np.maximum(self._apply(self._state, sizes) - self._offsets, room / 2)
+        self._scores = self._terms.scores(vector)
+        sides = self._apply(self._state, np.abs(self._scores) + room, self._scores)
+        self._slacks = np.maximum(sides - self._offsets, room / 2)
+        summands = (model.approximates or model).summands
         # A strong pull among members says nothing of how far the objective is from its least.
-        size = size_of(s for s in model.summands if type(s.part) not in (Squares, Absolutes)) or 1.0
+        size = size_of(s for s in summands if type(s.part) not in (Squares, Absolutes)) or 1.0
         self._most_curvature = np.inf if space.measure_count == 1 else _MOST_CURVATURE * size
+        self._has_kinks = any(isinstance(part, KinkTerms) for part in model.parts)
         self._of_squares: dict[object, Subgradient] = {}
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
         self._of_equalities = np.zeros(self._right_sides.size)
         self._first_gap, self._was_whole, self._centrings = self._slacks @ self._duals, False, 0
 
-    def iterates(self, tolerance: float) -> Iterator[Iterate]:
-        while np.isfinite(self._here.objective):
+    def iterates(self) -> Iterator[Iterate]:
+        while np.isfinite(objective := self._objective):
             vector = self._here.point.vector
             misses = [
                 self._bounds - self._sides @ vector,
@@ -146,13 +185,16 @@ class _Path:
             )
             # On the central path every ray rises, which bounds all scales with no further solve.
             everywhere = self._model.space.measure_count > 1 and self._centrings < _FOR_ALL_SCALES
-            iterate = self._here.iterate(self._multipliers(), everywhere=everywhere)
+            here, left = self._here, float(self._slacks @ self._duals)
+            if left <= _WORTH_A_BOUND * self._aim:
+                iterate = here.iterate(self._multipliers(), everywhere=everywhere)
+            else:
+                iterate = Iterate(here.point, self._multipliers(), objective)
             yield iterate._replace(feasible=bool(feasible))
-            left = float(self._slacks @ self._duals)
-            if left < _LAST_GAP or not self._step(tolerance):
+            if left < _LAST_GAP or not self._step():
                 return
 
-    def _should_centre(self, tolerance: float) -> bool:
+    def _should_centre(self) -> bool:
         """Tell whether the next step is to mend the duals' own error, and aim no lower.
 
         That error costs the bound far more in coefficients than in values. Only a whole step
@@ -161,7 +203,7 @@ class _Path:
         model, left = self._model, self._slacks @ self._duals
         if model.space.has_projection or self._centrings >= _MOST_CENTRINGS:
             return False
-        if left <= _LOW_ENOUGH * stopping_gap(model, self._here.objective, tolerance):
+        if left <= _LOW_ENOUGH * self._aim:
             return True
         return not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
 
@@ -182,28 +224,33 @@ class _Path:
         return self._model.space.all_edges()
 
     @property
+    def _aim(self) -> float:
+        """The gap at which it is stopped."""
+        return InteriorPoint.safety * stopping_gap(self._model, self._objective, self._tolerance)
+
+    @property
+    def _objective(self) -> float:
+        return self._here.smooth_value + float(self._l1 @ np.abs(self._scores))
+
+    @property
     def _state(self) -> FloatArray:
         return np.append(self._here.point.vector, self._minima)
 
-    def _step(self, tolerance: float) -> bool:
+    def _step(self) -> bool:
         slacks, duals, here = self._slacks, self._duals, self._here
         ratios, curvature = duals / self._softened, self._system.load(here) or 1.0
         rho = _EQUALITY_WEIGHT * min(curvature, self._most_curvature)
-        if self._model.space.has_projection:  # elsewhere this would drown the Hessian
+        if self._model.space.has_projection or self._has_kinks:  # else it would drown the Hessian
             rho = max(rho, ratios.max())
         if (factor := self._factor(ratios, rho)) is None:
             return False
-        products = slacks * duals
-        if self._should_centre(tolerance):
+        if self._should_centre():
             self._centrings += 1
+            direction = self._direction(factor, rho, slacks * duals)
         else:
-            _, d_slacks, d_duals, _ = self._direction(factor, rho, 0 * slacks)
-            lower = slacks + _longest(slacks, d_slacks) * d_slacks
-            reached = lower @ (duals + _longest(duals, d_duals) * d_duals)
-            products = (reached / products.sum()) ** 3 * products.mean() - d_slacks * d_duals
-        step, d_slacks, d_duals, d_equalities = self._direction(factor, rho, products)
-        longest = min(_longest(slacks, d_slacks, 2.0), _longest(duals, d_duals, 2.0))
-        share = min(_TO_BOUNDARY * longest, 1.0)
+            direction = self._corrected(factor, rho)
+        step, d_slacks, d_duals, d_equalities = direction
+        share = min(_TO_BOUNDARY * self._longest(direction), 1.0)
         step, d_minima = np.split(step, [here.point.vector.size])
         target = Expansion(here.model, here.model.point(here.point.vector + step))
         # The quadratic model may err by about as much as is still to be gained.
@@ -215,10 +262,36 @@ class _Path:
                 self._slacks, self._duals = slacks + share * d_slacks, duals + share * d_duals
                 self._of_equalities = self._of_equalities + share * d_equalities
                 self._was_whole |= share == 1
+                self._scores = self._terms.scores(there.point.vector)
                 self._of_squares = here.squares_after(share * step)
                 return True
             share /= 2
         return False
+
+    def _corrected(self, factor: Solve, rho: float) -> _Direction:
+        """Return Mehrotra's direction, with Gondzio's corrections while they lengthen it."""
+        slacks, duals = self._slacks, self._duals
+        _, d_slacks, d_duals, _ = self._direction(factor, rho, 0 * slacks)
+        lower = slacks + _longest(slacks, d_slacks) * d_slacks
+        reached = lower @ (duals + _longest(duals, d_duals) * d_duals)
+        aim = (reached / (slacks @ duals)) ** 3 * (slacks @ duals) / slacks.size
+        products = aim - d_slacks * d_duals
+        length = self._longest(best := self._direction(factor, rho, products))
+        for _ in range(_MOST_CORRECTIONS):
+            if length >= _LONG_ENOUGH:
+                break
+            wanted = min(1.5 * length + 0.1, 1.0)
+            trial = (slacks + wanted * best[1]) * (duals + wanted * best[2])
+            aim = max(aim, trial.mean())
+            products = products + np.maximum(trial.clip(aim / 10, 10 * aim) - trial, -10 * aim)
+            if (longer := self._longest(other := self._direction(factor, rho, products))) <= length:
+                break
+            best, length = other, longer
+        return best
+
+    def _longest(self, direction: _Direction) -> float:
+        _, d_slacks, d_duals, _ = direction
+        return min(_longest(self._slacks, d_slacks, 2.0), _longest(self._duals, d_duals, 2.0))
 
     def _factor(self, ratios: FloatArray, rho: float) -> Solve | None:
         """Add the barrier's curvature to the Hessian, with u eliminated, and factor it."""
@@ -227,11 +300,11 @@ class _Path:
         sides[~self._equal] = of_sides
         return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
 
-    def _direction(self, factor: Solve, rho: float, products: FloatArray) -> tuple[FloatArray, ...]:
+    def _direction(self, factor: Solve, rho: float, products: FloatArray) -> _Direction:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
         vector, ratios = self._here.point.vector, self._duals / self._softened
         sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
-        missing = self._slacks + self._offsets - self._apply(self._state, sizes)
+        missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
         unmet = self._right_sides - self._equations @ vector
         # The duals after a step of 0.
         duals = products / self._softened + ratios * (missing + self._softened - self._slacks)
@@ -245,7 +318,8 @@ class _Path:
         residual += self._terms.transposed(of_sizes) - self._here.gradient
         step = factor(np.pad(residual, (0, self._minima.size)) + of_gains @ self._gains)
 
-        moves = self._apply(step, (excess + difference * self._coefficients(step)) / both)
+        scores = self._terms.moves(step[: vector.size])
+        moves = self._apply(step, (excess + difference * scores) / both, scores)
         d_equalities = rho * (unmet - self._equations @ step[: vector.size])
         d_duals = duals - ratios * moves - self._duals
         d_slacks = moves - missing + (self._softened - self._slacks) / self._duals * d_duals
@@ -261,14 +335,10 @@ class _Path:
         slacks[l1] += self._duals[l1] / (_EQUALITY_WEIGHT * self._most_curvature)
         return slacks
 
-    def _coefficients(self, state: FloatArray) -> FloatArray:
-        return self._terms.scores(state[: self._model.blocks.size])
-
-    def _apply(self, state: FloatArray, sizes: Any) -> FloatArray:
-        """Return the left sides of the inequalities."""
-        blocks, coefficients = self._model.blocks, self._coefficients(state)
-        gains, sides = self._gains @ state, self._sides @ state[: blocks.size]
-        return np.concatenate([gains, sides, sizes - coefficients, sizes + coefficients])
+    def _apply(self, state: FloatArray, sizes: Any, scores: FloatArray) -> FloatArray:
+        """Return the left sides of the inequalities, given the scores of the L1 terms."""
+        gains, sides = self._gains @ state, self._sides @ state[: self._model.blocks.size]
+        return np.concatenate([gains, sides, sizes - scores, sizes + scores])
 
     @property
     def _offsets(self) -> FloatArray:

@@ -37,7 +37,9 @@ class NormalEquations(Protocol):
 
 class DenseEquations:
     def __init__(self, model: Model, gains: sparse.csr_array, sides: Any, l1: L1Terms) -> None:
-        self._model, self._gains, self._sides, self._l1 = model, gains, sides, l1
+        self._model, self._gains, self._transposed, self._l1 = model, gains, gains.T.tocsr(), l1
+        used = np.flatnonzero(abs(sides).sum(axis=0))
+        self._sides, self._used = sides[:, used], np.ix_(used, used)
         self._constant: FloatArray | None = None
 
     def load(self, here: Expansion) -> float:
@@ -53,11 +55,12 @@ class DenseEquations:
         matrix = self._matrix
         for own, weights in zip(self._l1.maps, self._l1.by_map(l1), strict=True):
             own.add_gram(weights, matrix)
-        products = (self._gains.T @ sparse.diags_array(gains) @ self._gains).tocoo()
+        weighted = self._transposed.copy()
+        weighted.data *= gains[weighted.indices]
+        products = (weighted @ self._gains).tocoo()
         matrix[products.row, products.col] += products.data
-        used = np.flatnonzero(abs(self._sides).sum(axis=0))
-        rows = self._sides[:, used] * np.sqrt(sides)[:, np.newaxis]
-        matrix[np.ix_(used, used)] += dense(rows.T @ rows)
+        rows = self._sides * np.sqrt(sides)[:, np.newaxis]
+        matrix[self._used] += dense(rows.T @ rows)
         others = np.r_[self._model.blocks.coefficients]
         matrix[others, others] += FLAT
         diagonal = np.diag(matrix) + np.diag(matrix).min(where=np.diag(matrix) > 0, initial=1.0)

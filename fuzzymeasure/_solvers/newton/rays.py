@@ -5,6 +5,7 @@ max(x_i, x_j), and the belief functions those of minima. In those weights monoto
 the L1 penalty is linear. Each step looks only at the rays in use and at the few that promise most.
 """
 
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
@@ -14,14 +15,18 @@ from fuzzymeasure._coordinates.rays import RayCoordinates, Rays
 from fuzzymeasure._dense import QUICK_SIZE
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
+from fuzzymeasure._model.parts import Part, Smooth
 from fuzzymeasure._model.point import Point
+from fuzzymeasure._model.regularisers import GroupLasso, Lasso
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.lagrangian.method import Schedule, SmoothMethod
 from fuzzymeasure._solvers.newton.active_set import ActiveSet
+from fuzzymeasure._solvers.newton.interior import InteriorPoint
 from fuzzymeasure._solvers.newton.many_rays import QuasiNewton
 from fuzzymeasure._solvers.newton.method import DenseNewton, DenseSubproblem, damped, damped_factor
 from fuzzymeasure._solvers.newton.nonnegative import NonnegativeProgram
+from fuzzymeasure._solvers.newton.piecewise import is_piecewise
 from fuzzymeasure._types import FloatArray, IntArray
 
 _FEW_RAYS = 64
@@ -32,12 +37,17 @@ _SINGLE_STEPS, _SINGLE_PIVOT = 8, 1e-4
 """The first Hessians are in single precision, while no pivot is below this share of its entry."""
 _MANY_COEFFICIENTS = 10_000
 """With fewer, Newton's steps are cheap enough from the start."""
+_ROUGH = 1e-2
+"""At this relative gap, an interior-point method takes over on a piecewise linear loss."""
+_FACTOR_ROWS, _FEW_ROWS = 25, 2_500
+"""Its factorisations pay while size² is within so many times the rows, or times those few."""
 _STANDSTILL = 1e-7
 """A step of this share of the point is none, and a slope of this share of their range is flat."""
 
 
 class RayNewton(DenseNewton):
     name = "rays"
+    takes: tuple[type[Part], ...] = (Smooth, Lasso, GroupLasso)
 
     def refusal(self, model: Model) -> str | None:
         if model.space.measure_count > 1:
@@ -55,6 +65,19 @@ class RayNewton(DenseNewton):
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
         newton = super().smooth_method(model, run)
         return QuasiNewton(newton).iterates if _has_many_rays(model) else newton
+
+    def _iterates(self, model: Model, run: Run) -> Iterator[Iterate]:
+        """Smoothing soon finds the rows near a kink, but then takes a step for each of them."""
+        iterates, interior = super()._iterates(model, run), InteriorPoint()
+        rows = sum(fit.row_count for fit in model.fits if is_piecewise(fit))
+        finishes = rows and model.space.size**2 <= _FACTOR_ROWS * max(rows, _FEW_ROWS)
+        for iterate in iterates if finishes and interior.refusal(model) is None else ():
+            yield iterate
+            if iterate.gap <= _ROUGH * abs(iterate.objective):
+                if (yield from interior.finished(model, run, iterate.point)):
+                    return
+                break
+        yield from iterates
 
 
 def _has_many_rays(model: Model) -> bool:

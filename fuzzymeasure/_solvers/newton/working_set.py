@@ -12,7 +12,7 @@ from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
 from fuzzymeasure._model.parts import Part, Smooth
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.regularisers import Absolutes
+from fuzzymeasure._model.regularisers import Absolutes, GroupLasso
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.l1_terms import L1Terms
@@ -30,7 +30,7 @@ _GAIN_SLACK = 1e-13
 
 class WorkingSetNewton(DenseNewton):
     name = "working_set"
-    takes: tuple[type[Part], ...] = (Smooth, Absolutes)
+    takes: tuple[type[Part], ...] = (Smooth, Absolutes, GroupLasso)
 
     def refusal(self, model: Model) -> str | None:
         if model.space.size > MAX_DENSE_COEFFICIENTS:
