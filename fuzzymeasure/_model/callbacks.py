@@ -58,6 +58,8 @@ class Callbacks(Part):
             constants = {key: cp.Constant(value) for key, value in fixed.items()}
             self._given = [substituted(given, constants) for given in self._given]
         stated = {label: call.function(self._variables) for label, call in constraints.items()}
+        divisors, one = self._variables.divisors, cp.Constant(1.0)
+        self._divisors = {k: [divisors.get(id(c), one) for c in each] for k, each in stated.items()}
         self._roots = roots = [*self._given, *(c for group in stated.values() for c in group)]
         ours = {id(self._vector), *(id(c.args[1]) for c in self._variables.constraints)}
         found = {id(v): v for root in roots for v in root.variables() if id(v) not in ours}
@@ -162,7 +164,10 @@ class Callbacks(Part):
     def multipliers(self) -> dict[Hashable, float]:
         """Return, for each constraint of a solved program, the sum of its multipliers' sizes."""
         return {
-            label: float(sum(np.abs(c.dual_variables[0].value).sum() / unit for c, unit in group))
+            label: sum(
+                float(np.abs(c.dual_variables[0].value).sum() / unit * divisor.value)
+                for (c, unit), divisor in zip(group, self._divisors[label], strict=True)
+            )
             for label, group in self._groups.items()
         }
 

@@ -23,6 +23,8 @@ class Variables:
     constraints: list[Expression] = field(default_factory=list)
     subgradients: dict[object, Callable[[], FloatArray]] = field(default_factory=dict)
     """For some parts, how to read their slopes, times their weight, from the solved program."""
+    divisors: dict[int, Expression] = field(default_factory=dict)
+    """By its `id`, the scale by which a constraint on a normalised measure was multiplied."""
     reads_others: bool = False
     """Whether anything but the measures has been asked for."""
 

@@ -98,11 +98,15 @@ def convex_constraint(
         each = [(weight, atom._expressions(variables)) for weight, atom in called]
         constraints, members = [], [view.variables(variables, number) for *_, view in own]
         for member in range(number):
-            total, scale = shared + sum(w * given[member % len(given)] for w, given in each), 1
+            total, scale = (
+                shared + sum(w * given[member % len(given)] for w, given in each),
+                cp.Constant(1.0),
+            )
             for (weight, part, _), one in zip(own, (m[member] for m in members), strict=True):
                 total += weight * (part.perspective if per_scale else part.expression)(one)
-                scale = one.scale if per_scale else 1
+                scale = one.scale if per_scale else scale
             constraints.append(total <= form.high * scale)
+            variables.divisors[id(constraints[-1])] = scale
             if form.low > -math.inf:
                 constraints.append(total >= form.low * scale)
         if not all(constraint.is_dcp() for constraint in constraints):

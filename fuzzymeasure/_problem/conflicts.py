@@ -54,9 +54,8 @@ def feasible(description: Description, model: Model) -> tuple[Model, Point]:
                 return model, point
     with overtime(_FEASIBILITY_SECONDS):
         try:
-            if model.space.measure_count > 1 and description.bounds_free_measure:
-                # Such a bound holds at γ = 0, even if no measure meets it.
-                feasible(pinned := description.pinned(), pinned.model())
+            if model.space.measure_count > 1 and (pinned := description.at_equal_scales()):
+                feasible(pinned, pinned.model())
             found = least_loosening(model, labels, labels)
         except OutOfTimeError:
             raise SolverError(

@@ -150,11 +150,25 @@ class Declaration:
         stated: list[Any] = [*self._custom_constraints.values(), *of_scale]
         return any(map(self.free_measures, stated))
 
+    def at_equal_scales(self) -> Self | None:
+        """Return the constraints that must hold at scales of 1, if convex bounds are among them.
+
+        A bound on a normalised measure holds at γ = 0, even if no measure meets it.
+        """
+        kept = {
+            label: each
+            for label, each in self.constraints.items()
+            if label not in self.on_free_scales or (each._is_homogeneous and not self.names_members)
+        }
+        if not any(self.free_measures(kept[label]) for label in self._bounds if label in kept):
+            return None
+        return replace(self.pinned(), constraints=kept)
+
     @property
-    def bounds_free_measure(self) -> bool:
-        """Whether a term of a normalised measure is bounded while that measure's scale is free."""
-        stated = (self.constraints[k] for k in self._bounds if k not in self.on_free_scales)
-        return any(map(self.free_measures, stated))
+    def names_members(self) -> bool:
+        """Whether a constraint speaks of one member with a free scale, so that members differ."""
+        each = (at for stated in self.constraints.values() for at in self.free_measures(stated))
+        return any(isinstance(reference.member, int) for reference in each)
 
     @cached_property
     def on_free_scales(self) -> list[Hashable]:

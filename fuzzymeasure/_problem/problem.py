@@ -285,6 +285,14 @@ class Problem(Immutable):
                     f"{quantity!r} mixes a free scale with a normalised measure, so it is not "
                     "linear. Ask for their ranges one by one."
                 )
+            means = [
+                at for a in atoms for at in description.free_measures(a) if at.member == "mean"
+            ]
+            if means and description.names_members:
+                raise InputError(
+                    f"The range of {quantity!r} depends on the free scales that weigh the members "
+                    "in their mean, since a constraint singles one out. Fix the scale."
+                )
             extremes = self._extremes()
         elif description.on_free_scales or any(isinstance(atom, Scale) for atom in atoms):
             extremes = Extremes(description, of_scales=atoms)

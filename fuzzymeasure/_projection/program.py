@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzymeasure._errors import InputError
 from fuzzymeasure._lattice.closures import pinned, unpinned, upper_closure
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.model import Model
@@ -51,6 +52,8 @@ def by_program(
     description = Description.read(
         criteria, order, objective, constraints, interactions=interactions
     )
+    if description.variables:
+        raise InputError("The constraints of a projection speak of its result; leave of= out.")
     description = replace(description, normalized=target.normalized)
     if is_automatic(solver) and target.norm != 2:
         # The simplex method solves a linear program to rounding, but is slow on dense constraints.

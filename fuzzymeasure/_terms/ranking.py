@@ -23,6 +23,7 @@ def ranking_constraints(
     *,
     margin: float | Quantity = 0.0,
     indifference: float = 0.0,
+    of: Any = None,
 ) -> dict[str, Constraint]:
     """Return the constraints of a ranking with ties, labelled "a > b" and "b ~ c".
 
@@ -34,6 +35,7 @@ def ranking_constraints(
         margin: by how much the better of two neighbours must score higher: a number, or a
             quantity such as `Margin()`.
         indifference: by how much the scores of tied alternatives may differ.
+        of: the variable whose ranking it is, if the problem has several.
     """
     frame = as_alternatives(alternatives)
     if not isinstance(margin, Quantity):
@@ -42,7 +44,7 @@ def ranking_constraints(
     tiers = read_tiers(ranking, frame.index)
     ranked = [name for tier in tiers for name in tier]
     read_table(frame.loc[ranked], "alternatives")  # so that a fault is named as this argument's
-    score = {name: Choquet(frame.loc[[name]]) for name in ranked}
+    score = {name: Choquet(frame.loc[[name]], of=of) for name in ranked}
     return {
         label: score[a] >= score[b] + margin
         if sign == ">"

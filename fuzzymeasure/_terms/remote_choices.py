@@ -77,11 +77,12 @@ def read_remote_choices(
     checked = lazy(remote_rows.unchanged)
     blocks = [checked(*each) for each in zip(blocks, lengths, moments, strict=True) if each[1]]
 
-    # For each size, one choice of the least of all scores and one of the greatest.
+    # For each size, a choice of the least of all scores over the greatest, and the reverse.
     scores, shares = np.concatenate([own.values for own in ends]), pd.concat(by_size) / total / 2
     shares = shares.groupby(level=0).sum()
     targets = np.vstack([targets_of(np.eye(size)[[0, 0]]) for size in shares.index])
-    spanning = np.where(np.cumsum(targets[:, 1]) % 2, scores.min(), scores.max())
+    is_least = (np.cumsum(targets[:, 1]) + targets[:, 1]) % 2
+    spanning = np.where(is_least, scores.min(), scores.max())
     table = replace(ends[0], values=np.outer(spanning, np.ones(len(ends[0].names))))
     few = Block(table, targets, np.repeat(shares.to_numpy(), 2 * shares.index), 0.0)
     return RemoteRows(kept(blocks), sum(counts), total, None), few, held.size

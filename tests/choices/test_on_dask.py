@@ -91,3 +91,17 @@ def test_labels_that_change_between_computations_are_refused():
     labels = chunked(SITUATION).map_blocks(relabelled, meta=SITUATION[:0])
     with pytest.raises(fm.InputError, match="other rows when Dask computed them again"):
         fm.ChoiceRisk(chunked(X), 1 + RANKS, labels)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_without_a_penalty_the_units_still_suit_the_rows(seed):
+    rng, situation = np.random.default_rng(seed), np.arange(120) // 3
+    rows = rng.random((120, 3))
+    felt = (4 * rows.mean(axis=1) + rng.gumbel(size=120)).reshape(-1, 3)
+    chosen = (felt == felt.max(axis=1, keepdims=True)).ravel()
+    remote, local = (
+        fm.Problem(objective=fm.ChoiceRisk(each, chosen, situation)).solve()
+        for each in (da.from_array(rows, chunks=(60, 3)), rows)
+    )
+    assert remote.report.status == "optimal"
+    assert remote.objective == pytest.approx(local.objective, rel=1e-6)

@@ -9,6 +9,7 @@ import pytest
 import fuzzymeasure as fm
 from tests.several.data import (
     BRANDS,
+    PEOPLE,
     PERSON,
     RATING,
     X,
@@ -168,3 +169,46 @@ def test_a_total_of_0_without_monotonicity_costs_the_others_nothing():
     design = np.column_stack([X.price - X.safety, X.comfort - X.safety, np.ones(len(X))])
     expected = design @ np.linalg.lstsq(design, -RATING)[0]
     np.testing.assert_allclose(solution.evaluate(scores), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("members", [None, PEOPLE])
+def test_the_dual_of_a_bound_on_a_normalised_term_holds_at_a_free_scale(members):
+    own = variable("own", scale="free", members=members)
+    scores = own.scores(X, member=PERSON if members else None)
+    risk = fm.EmpiricalRisk("squared", scores, 7 * RATING)
+    low, here, high = (solved(risk, [fm.Variance() <= most]) for most in (0.099, 0.1, 0.101))
+    assert here.duals[0] == pytest.approx((low.objective - high.objective) / 0.002, rel=1e-2)
+
+
+def test_bounds_on_a_mean_that_only_a_scale_of_zero_meets_are_a_conflict():
+    tastes, other = variable("tastes", scale="free", members=PEOPLE), variable("other")
+    risk = fm.EmpiricalRisk("squared", tastes.scores(X, member=PERSON) + other.scores(X), RATING)
+    mean = tastes.mean()
+    stated = {"even": fm.Variance(of=mean) <= 1e-3, "price": fm.Shapley("price", of=mean) >= 0.9}
+    with pytest.raises(fm.InfeasibleError) as raised:
+        solved(risk, stated)
+    assert raised.value.conflict == ["even", "price"]
+
+
+def test_the_range_of_a_mean_is_refused_where_it_depends_on_free_scales():
+    tastes = variable("tastes", scale="free", members=PEOPLE)
+    problem = fm.Problem(constraints=[fm.Shapley("price", of=tastes["ann"]) >= 0.9])
+    with pytest.raises(fm.InputError, match="Fix the scale"):
+        problem.range(fm.Shapley("price", of=tastes.mean()))
+
+
+def test_estimators_and_projections_take_no_variable():
+    own = variable("own", members=PEOPLE)
+    with pytest.raises(fm.InputError, match="of="):
+        fm.ChoquetRegressor(penalty=fm.MobiusPenalty(2, of=own)).fit(X, RATING)
+    mean = fm.FuzzyMeasure.from_mobius(dict.fromkeys(X.columns, 1 / 3), criteria=X.columns)
+    with pytest.raises(fm.InputError, match="of="):
+        fm.project(mean, constraints=[fm.Shapley("price", of=own) >= 0.5])
+
+
+def test_each_measure_has_a_ranking_of_its_own():
+    first, second = variable("first"), variable("second")
+    stated = fm.ranking_constraints(X, [0, 1], margin=0.01, of=first)
+    stated |= fm.ranking_constraints(X, [1, 0], margin=0.01, of=second)
+    solution = solved(None, stated)
+    assert np.diff(solution[first].choquet(X[:2])) < 0 < np.diff(solution[second].choquet(X[:2]))

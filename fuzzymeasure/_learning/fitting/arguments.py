@@ -132,6 +132,8 @@ def _read_family(k: Any, interactions: Any, count: int) -> dict[str, Any]:
 
 def _read_penalty(penalty: Any, *, has_threshold: bool) -> Any:
     if isinstance(penalty, MobiusPenalty | GroupPenalty):
+        if penalty._of is not None:
+            raise InputError("penalty acts on the estimator's own measure; leave of= out.")
         return penalty
     names = ("l2", "l1", "paper", None) if has_threshold else ("l2", "l1", None)
     try:
