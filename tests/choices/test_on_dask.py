@@ -101,7 +101,7 @@ def test_without_a_penalty_the_units_still_suit_the_rows(seed):
     chosen = (felt == felt.max(axis=1, keepdims=True)).ravel()
     remote, local = (
         fm.Problem(objective=fm.ChoiceRisk(each, chosen, situation)).solve()
-        for each in (da.from_array(rows, chunks=(60, 3)), rows)
+        for each in (chunked(rows, 60), rows)
     )
     assert remote.report.status == "optimal"
     assert remote.objective == pytest.approx(local.objective, rel=1e-6)
