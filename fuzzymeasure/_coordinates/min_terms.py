@@ -69,14 +69,18 @@ class MinTermDesign(Design):
         return self.matrix[rows] if self._is_held else self.on_rows(rows).matrix
 
     def apply(self, vector: FloatArray) -> FloatArray:
-        if self._is_held:
+        if self.entries <= _CACHED_ENTRIES:
             return self.matrix @ vector
+        if not vector.any():
+            return np.zeros(self._rows)
         # A step, its bound and the check all ask for the same scores.
         if (last := self._last) is None or not np.array_equal(last[0], vector):
             last = self._last = vector.copy(), read_only(self._scores(vector))
         return last[1]
 
     def _scores(self, vector: FloatArray) -> FloatArray:
+        if self._is_held:
+            return self.matrix @ vector
         used, scores = np.flatnonzero(vector), np.zeros(self._rows)
         members, coefficients = self._members[used], vector[used]
         if not self._is_compiled:

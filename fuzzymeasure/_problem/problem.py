@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
-from fuzzymeasure._errors import InputError, SolverError, UnboundedError, warn
+from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, one_of
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._measures.set_function import SetFunction
@@ -21,6 +21,7 @@ from fuzzymeasure._problem.exported import CvxpyProgram
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.k_maxitive import best_k_maxitive
 from fuzzymeasure._problem.ordering import least_squares_ranking, least_squares_sorting, with_order
+from fuzzymeasure._problem.path import solve_path
 from fuzzymeasure._problem.polytope import read_request, sample
 from fuzzymeasure._problem.posterior import posterior
 from fuzzymeasure._problem.solution import Solution
@@ -217,30 +218,12 @@ class Problem(Immutable):
         if not isinstance(penalty, Term) or not isinstance(weights, Iterable):
             raise InputError("solve_path takes a term as penalty, and a sequence as weights.")
         given = [finite_number("Each of weights", weight, at_least=0) for weight in weights]
-        solutions: dict[float, Solution] = {}
-        errors: dict[float, Exception] = {}
-        for weight in sorted(set(given), reverse=True):
+
+        def described(weight: float) -> tuple[float, Description]:
             term = weight * penalty if self.objective is None else self.objective + weight * penalty
-            try:
-                found = self.replace(objective=term)._solve(**settings)
-            except InputError:
-                raise
-            except (SolverError, UnboundedError) as error:
-                errors[weight] = error
-            else:
-                solutions[weight] = found._without_measure() if found._is_constant else found
-                settings |= {} if found._is_constant else {"warm_start": found}
-        if constant := [f"{weight:g}" for weight, each in solutions.items() if each._is_constant]:
-            warn(
-                f"The best scale γ is 0 at the weights {', '.join(constant)}, so no measure is "
-                "identified there. The penalty is too heavy, or the targets run against the "
-                "criteria."
-            )
-        for weight, failure in errors.items():
-            if not solutions:
-                raise failure
-            warn(f"The solve at the weight {weight:g} failed. {failure}")
-            solutions[weight] = next(iter(solutions.values()))._failed()
+            return weight, self.replace(objective=term)._description
+
+        solutions = solve_path(map(described, sorted(set(given), reverse=True)), **settings)
         return [solutions[weight] for weight in given]
 
     def solve_k_maxitive(

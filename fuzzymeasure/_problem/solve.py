@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ def solve(
     verbose: bool = False,
     solver_options: Mapping[str, Any] | None = None,
     warm_start: Solution | SetFunction | None = None,
+    *,
+    prepare: Callable[[Model], Model] = lambda model: model,
 ) -> Solution:
     """Return the solution, whatever its status and scale; `with_warnings` flags a poor one."""
     started = time.perf_counter()
@@ -53,7 +55,7 @@ def solve(
     bar = tqdm(desc=title, unit=" steps") if flag("verbose", verbose) else None
     with at_most(seconds), contextlib.nullcontext() if bar is None else bar:
         # Presolve: bind the terms in internal units, and find a point that meets the constraints.
-        model = description.model()
+        model = prepare(description.model())
         warm = None if warm_start is None else _warm_point(model, warm_start)
         model, point = feasible(description, model)
         run = Run(point, tolerance, options, warm, bar)

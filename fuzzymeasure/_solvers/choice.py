@@ -1,6 +1,8 @@
 """Solvers by name or as objects, and the choice that solver="auto" makes."""
 
 from collections.abc import Callable
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from fuzzymeasure._errors import InputError, NotInstalledError, UnsupportedError
@@ -120,22 +122,22 @@ _AUTO: tuple[tuple[Method, Callable[[Model], Any]], ...] = (
 
 def automatic_methods(model: Model, run: Run) -> list[Method]:
     """Return the methods to try in turn: the likely fastest, and then one of the other kind."""
-    able = [method for method in (*_BUILT_IN, _CLARABEL) if method.refusal(model) is None]
-    if not able:
+    is_able = cache(lambda method: method.refusal(model) is None)  # asking some takes a while
+    suited = (method for method, suits in _AUTO if suits(model))
+    if (first := next(filter(is_able, chain(suited, _BUILT_IN)), None)) is None:
         reasons = "; ".join(f"{method.name!r}: {method.refusal(model)}" for method in _BUILT_IN)
         why, way_out = without_expression(model.all_summands) or ("", "")
         raise UnsupportedError(
             f"None of our solvers takes this problem ({reasons}), and CVXPY's cannot, since "
             f"{why}. {way_out}"
         )
-    first = next((m for m, suits in _AUTO if m in able and suits(model)), able[0])
-    if first is not _CLARABEL and _CLARABEL in able:
+    if first is not _CLARABEL and is_able(_CLARABEL):
         size = model.space.size
         size //= max((place.number for place in model.blocks.pooled), default=1)  # it is sparse
         work = size**3 / 30 + size * sum(fit.entries for fit in model.fits)
         second: Method = _CLARABEL if work <= _MOST_FALLBACK_WORK else first
     else:
-        second = next((method for method in _SECOND_OPINIONS if method in able), first)
+        second = next(filter(is_able, _SECOND_OPINIONS), first)
     methods = dict.fromkeys([first, second])
     return [attempt for method in methods for attempt in method.attempts(model, run)]
 

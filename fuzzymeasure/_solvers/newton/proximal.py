@@ -5,7 +5,9 @@ program's size ignores the rows. It is compiled once, and Clarabel solves it at 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._errors import SolverError
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
-from fuzzymeasure._model.parts import Smooth
+from fuzzymeasure._model.parts import Smooth, of_kind
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
@@ -23,10 +25,13 @@ from fuzzymeasure._solvers.cvxpy.program import Program
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.lagrangian.method import SmoothMethod
 from fuzzymeasure._solvers.newton.method import LEAST_DAMPING, Subproblem, damped, newton_iterates
+from fuzzymeasure._solvers.newton.rays import RayNewton
 from fuzzymeasure._types import FloatArray
 
 _START_VIOLATION = 1e-9
 """A start that misses a constraint by more is replaced by the first subproblem's minimiser."""
+_PLAIN_STEPS = 5
+"""So many steps come near the optimum of the smooth parts, and not far if they have none."""
 _ROUGHEST, _OF_DECREASE = 1e-4, 1e-3
 """The accuracy of the first subproblem. The next step gains about the square of the last one, and
 is solved to this share of that."""
@@ -42,6 +47,20 @@ class ProximalNewton(BuiltIn):
             model.blocks.coefficients.stop - model.blocks.offset_count > MAX_DENSE_COEFFICIENTS
         )
         return f"it takes at most {MAX_DENSE_COEFFICIENTS:,} coefficients" if too_large else None
+
+    def _iterates(self, model: Model, run: Run) -> Iterator[Iterate]:
+        """A conic step costs many plain ones, so those on the smooth parts alone come first."""
+        smooth = replace(model, summands=tuple(of_kind(model.summands, Smooth)), convex={})
+        is_far = run.warm_start is None and not model.has_constant_hessian
+        has_own = model.callbacks and model.callbacks.own
+        if (
+            is_far
+            and not (has_own or any(fit.losses.is_kinked for fit in model.fits))
+            and not (rays := RayNewton()).refusal(smooth)
+        ):
+            points = [each.point for each in islice(rays.iterates(smooth, run), _PLAIN_STEPS)]
+            run = replace(run, warm_start=min(points[1:] or points, key=model.objective))
+        return super()._iterates(model, run)
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
         subproblem = _ConicSubproblem(model, run)  # which serves every outer iteration

@@ -1,0 +1,89 @@
+"""The solutions of one problem at many weights of a penalty."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fuzzymeasure._coordinates.designs import Directions
+from fuzzymeasure._errors import InputError, SolverError, UnboundedError, warn
+from fuzzymeasure._model.fit import LocalFit
+from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.score_map import Curvature, ScoreMap
+from fuzzymeasure._problem.description import Description
+from fuzzymeasure._problem.diagnostics import with_warnings
+from fuzzymeasure._problem.solution import Solution
+from fuzzymeasure._problem.solve import solve
+from fuzzymeasure._types import FloatArray
+
+_STALE = 0.03
+"""A Hessian serves until the rows' curvatures have changed by this share. It only steers."""
+_MOST_KEPT = 500
+"""With more variables, the Hessian on the rays in use is cheaper than the whole."""
+
+
+def solve_path(
+    described: Iterable[tuple[float, Description]], **settings: Any
+) -> dict[float, Solution]:
+    """Solve in the order given, each from the solution before."""
+    solutions, errors, shared = dict[float, Solution](), dict[float, Exception](), _SharedMaps()
+    for weight, description in described:
+        # At the weight 0 the penalty is absent, and any data in it no longer set the units.
+        shared = shared if weight else _SharedMaps()
+        try:
+            found = with_warnings(solve(description, **settings, prepare=shared.given_to))
+        except InputError:
+            raise
+        except (SolverError, UnboundedError) as error:
+            errors[weight] = error
+        else:
+            solutions[weight] = found._without_measure() if found._is_constant else found
+            settings |= {} if found._is_constant else {"warm_start": found}
+    if constant := [f"{weight:g}" for weight, each in solutions.items() if each._is_constant]:
+        warn(
+            f"The best scale γ is 0 at the weights {', '.join(constant)}, so no measure is "
+            "identified there. The penalty is too heavy, or the targets run against the criteria."
+        )
+    for weight, failure in errors.items():
+        if not solutions:
+            raise failure
+        warn(f"The solve at the weight {weight:g} failed. {failure}")
+        solutions[weight] = next(iter(solutions.values()))._failed()
+    return solutions
+
+
+class _SharedMaps:
+    """Gives each model's fits the maps of the first model."""
+
+    def __init__(self) -> None:
+        self._maps: dict[int, _KeptMap] = {}
+
+    def given_to(self, model: Model) -> Model:
+        summands = list(model.summands)
+        for place, (_, fit, _) in enumerate(summands if model.blocks.size <= _MOST_KEPT else ()):
+            if isinstance(fit, LocalFit) and not fit.losses.is_kinked:
+                own = self._maps.setdefault(place, _KeptMap(fit.map))
+                summands[place] = summands[place]._replace(part=replace(fit, map=own))
+        return replace(model, summands=tuple(summands))
+
+
+class _KeptMap(ScoreMap):
+    """Holds its matrix, and its last Gram matrix."""
+
+    def __init__(self, given: ScoreMap) -> None:
+        super().__init__(given.blocks, given.held().pieces)
+        self._last: tuple[FloatArray, FloatArray] | None = None
+
+    def gram(self, curvature: Curvature, directions: Directions | None = None) -> FloatArray:
+        weights = curvature.diagonal
+        if self._last is None or np.abs(weights - self._last[0]).sum() > _STALE * weights.sum():
+            self._last = weights, super().gram(curvature)
+        gram, size = self._last[1], self.blocks.space.size
+        if directions is None:
+            return gram.copy()
+        along = sparse.csr_array(directions.matrix).T  # each ray has three entries at most
+        for _ in range(2):
+            gram = np.vstack([along @ gram[:size], gram[size:]]).T
+        return gram
