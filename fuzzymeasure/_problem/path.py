@@ -18,7 +18,7 @@ from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import solve
 from fuzzymeasure._types import FloatArray
 
-_STALE = 0.03
+_STALE = 0.04
 """A Hessian serves until the rows' curvatures have changed by this share. It only steers."""
 _MOST_KEPT = 500
 """With more variables, the Hessian on the rays in use is cheaper than the whole."""
@@ -33,7 +33,7 @@ def solve_path(
         # At the weight 0 the penalty is absent, and any data in it no longer set the units.
         shared = shared if weight else _SharedMaps()
         try:
-            found = with_warnings(solve(description, **settings, prepare=shared.given_to))
+            found = with_warnings(solve(description, **settings, reuse=shared.given_to))
         except InputError:
             raise
         except (SolverError, UnboundedError) as error:

@@ -44,9 +44,12 @@ def solve(
     solver_options: Mapping[str, Any] | None = None,
     warm_start: Solution | SetFunction | None = None,
     *,
-    prepare: Callable[[Model], Model] = lambda model: model,
+    reuse: Callable[[Model], Model] | None = None,
 ) -> Solution:
-    """Return the solution, whatever its status and scale; `with_warnings` flags a poor one."""
+    """Return the solution, whatever its status and scale; `with_warnings` flags a poor one.
+
+    `reuse` gives the model what the solves before it have built.
+    """
     started = time.perf_counter()
     chosen = None if is_automatic(solver) else read_solver(solver)
     options = _read_options(solver_options, solver)
@@ -55,10 +58,10 @@ def solve(
     bar = tqdm(desc=title, unit=" steps") if flag("verbose", verbose) else None
     with at_most(seconds), contextlib.nullcontext() if bar is None else bar:
         # Presolve: bind the terms in internal units, and find a point that meets the constraints.
-        model = prepare(description.model())
+        model = reuse(description.model()) if reuse else description.model()
         warm = None if warm_start is None else _warm_point(model, warm_start)
         model, point = feasible(description, model)
-        run = Run(point, tolerance, options, warm, bar)
+        run = Run(point, tolerance, options, warm, bar, reuses_hessians=reuse is not None)
 
         # Choose a method, iterate, and check the answer; again while that is not proven.
         answer = minimise(model, run, chosen)

@@ -37,6 +37,8 @@ class Run:
     """Gives the answer of "auto", whose lower bound serves a solver that the user has chosen."""
     history: list[tuple[float, float]] = field(default_factory=list)
     """The clock, and the objective in the user's units, at each feasible iterate of any method."""
+    reuses_hessians: bool = False
+    """Then a Newton step no longer squares the error, and is not worth taking for safety alone."""
 
     def advance(self, objective: float, gap: float) -> None:
         """Show that an iteration is done."""

@@ -44,7 +44,7 @@ def drive(method: Method, model: Model, run: Run, steps_taken: int = 0) -> Progr
     """Run a method until its answer looks proven, it ends, or a limit is reached."""
     progress, limit = Progress(steps=steps_taken), method.step_limit(run.options)
     safety = method.safety
-    if method.is_ours and model.blocks.size > _COSTLY_SIZE:
+    if method.is_ours and (model.blocks.size > _COSTLY_SIZE or run.reuses_hessians):
         safety = max(safety, _WELL_WITHIN)
 
     def is_proven(iterate: Iterate, share: float = 1.0, of_negligible: float = 1.0) -> bool:

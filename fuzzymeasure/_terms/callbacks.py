@@ -42,6 +42,7 @@ class MeasureExpression:
     ) -> None:
         """`gamma` is γ's unit. Unless `normalized`, it is the function itself, and its scale 1."""
         self._variables, self._whole, self._blocks = variables, whole, variables.blocks
+        self._known: dict[str, Expression] = {}
         unit, self._scaled = self._blocks.units.scale, scaled
         self._factor = unit if scaled or not normalized else 1.0
         self._scale = (gamma if normalized else 1.0) * variables.scale
@@ -92,7 +93,10 @@ class MeasureExpression:
         return self._factor * unit * self._variables.plain(design.matrix @ self._variables.measure)
 
     def _read(self, quantity: Quantity) -> Expression:
-        return self._variables.linear(self._factor * quantity._bind(self._blocks).slopes)
+        if (key := repr(quantity)) not in self._known:  # overlapping groups ask again and again
+            slopes = self._factor * quantity._bind(self._blocks).slopes
+            self._known[key] = self._variables.linear(slopes)
+        return self._known[key]
 
 
 class Readings(MeasureExpression):

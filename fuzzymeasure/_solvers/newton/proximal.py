@@ -52,14 +52,11 @@ class ProximalNewton(BuiltIn):
         """A conic step costs many plain ones, so those on the smooth parts alone come first."""
         smooth = replace(model, summands=tuple(of_kind(model.summands, Smooth)), convex={})
         is_far = run.warm_start is None and not model.has_constant_hessian
-        has_own = model.callbacks and model.callbacks.own
-        if (
-            is_far
-            and not (has_own or any(fit.losses.is_kinked for fit in model.fits))
-            and not (rays := RayNewton()).refusal(smooth)
-        ):
-            points = [each.point for each in islice(rays.iterates(smooth, run), _PLAIN_STEPS)]
-            run = replace(run, warm_start=min(points[1:] or points, key=model.objective))
+        is_plain = not any(fit.losses.is_kinked for fit in model.fits)
+        is_plain &= not (model.callbacks and model.callbacks.own)
+        if is_far and is_plain and RayNewton().refusal(smooth) is None:
+            *_, last = islice(RayNewton().iterates(smooth, run), _PLAIN_STEPS)
+            run = replace(run, warm_start=last.point)
         return super()._iterates(model, run)
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
