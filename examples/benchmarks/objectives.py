@@ -1,7 +1,7 @@
 """Time objectives and constraints of one's own against the plain fit that they extend.
 
 Times are CPU seconds on one thread, building and checking included. Give the names of sections to
-run only those: losses, callbacks, unrestricted, quantile, lasso.
+run only those: losses, callbacks, path, triples, machines, unrestricted, quantile, lasso.
 """
 
 from harness import timed  # isort: skip
@@ -12,17 +12,19 @@ import sys
 import cvxpy as cp
 import numpy as np
 from sklearn.linear_model import QuantileRegressor
-from workloads import min_terms, sample
+from sklearn.svm import LinearSVC
+from workloads import min_terms, sample, textbook
 
 import fuzzymeasure as fm
 
 ROWS, CRITERIA = 10_000, 20
-RIDGE = 0.01 / ROWS * fm.MobiusPenalty(norm=2)
+WEIGHT = 1e-5
+RIDGE = WEIGHT * fm.MobiusPenalty(norm=2)
 X, LABELS = sample(ROWS, CRITERIA, 2, labels=True)
 _, AMOUNTS = sample(ROWS, CRITERIA, 2, labels=False)
 
 
-def measured(name, loss, X, y, term=0, constraints=(), *, k=2, base=None, repeats=3):
+def measured(name, loss, X, y, term=0, constraints=(), *, k=2, base=None, repeats=5):
     """Print the time of one fit, which must be proven, and return it with the solution."""
 
     def solve():
@@ -48,7 +50,9 @@ def losses():
     measured("as a CustomLoss", logistic, X, LABELS, RIDGE, base=base)
     measured("Huber", fm.HuberLoss(0.05), X, AMOUNTS, base=base)
     measured("Poisson", "poisson", X, counts, RIDGE, base=base)
-    base, _ = measured("absolute", "absolute", X, AMOUNTS)
+    measured("hinge", "hinge", X, LABELS, RIDGE, base=base)
+    measured("absolute", "absolute", X, AMOUNTS, base=base)
+    measured("quantile 0.9", fm.QuantileLoss(0.9), X, AMOUNTS, base=base)
     measured("a tube as a CustomLoss", tube, X, AMOUNTS, base=base)
 
 
@@ -72,6 +76,42 @@ def callbacks():
     group = fm.EmpiricalRisk("logistic", X[:1000], LABELS[:1000])
     limit = group <= 0.98 * alone.evaluate(group)
     measured("a bound on the risk of a tenth of the rows", *fit, RIDGE, [limit], base=base)
+
+
+def path():
+    base, _ = measured("logistic", "logistic", X, LABELS, RIDGE)
+    problem = fm.Problem(k_additive=2, objective=fm.EmpiricalRisk("logistic", X, LABELS))
+    weights = np.geomspace(1e-3, 1e-6, 50)
+    seconds, found = timed(lambda: problem.solve_path(fm.MobiusPenalty(1), weights), 5)
+    if any(solution.report.status != "optimal" for solution in found):
+        raise SystemExit("a solution on the path is not optimal")
+    print(f"  50 L1 weights: {seconds:.2f} s, {seconds / base:.1f} times that")
+
+
+def triples():
+    rows, labels = sample(2_000, 16, 3, labels=True)
+    base, _ = measured("k = 3, 10 of the columns", "logistic", rows[:, :10], labels, RIDGE, k=3)
+    measured("all 16", "logistic", rows, labels, RIDGE, k=3, base=base)
+
+
+def machines():
+    """Time the hinge fit beside other programs for a support vector machine."""
+    ours, solution = measured("hinge", "hinge", X, LABELS, RIDGE)
+    features, signs = min_terms(X, 2)[1], 2 * LABELS - 1
+    peer = LinearSVC(loss="hinge", C=1 / (2 * WEIGHT * ROWS), max_iter=10**6, random_state=0)
+    theirs, _ = timed(lambda: peer.fit(features, signs), 3)
+    objective = np.maximum(1 - signs * peer.decision_function(features), 0).mean()
+    objective += WEIGHT * np.square(peer.coef_).sum()
+    print(
+        f"  LinearSVC, unconstrained: {theirs:.2f} s, {theirs / ours:.1f} times that "
+        f"(its objective is {objective:.5f}, and ours {solution.objective:.5f})"
+    )
+    few = sample(2_000, 12, 2, labels=True)
+    ours, solution = measured("hinge, n = 2,000, m = 12", "hinge", *few, RIDGE)
+    theirs, optimum = timed(lambda: textbook("hinge", *few, 2, WEIGHT))
+    if not math.isclose(solution.objective, optimum, rel_tol=2e-6):
+        raise SystemExit(f"hinge: {solution.objective} against {optimum}")
+    print(f"  the textbook program: {theirs:.2f} s, {theirs / ours:.0f} times that")
 
 
 def unrestricted():
@@ -106,7 +146,10 @@ def lasso():
             measured(f"L1 penalty of {weight:g}", *fit, term, k=None, base=base, repeats=1)
 
 
-SECTIONS = {one.__name__: one for one in (losses, callbacks, unrestricted, quantile, lasso)}
+SECTIONS = {
+    one.__name__: one
+    for one in (losses, callbacks, path, triples, machines, unrestricted, quantile, lasso)
+}
 
 if __name__ == "__main__":
     warm_up = fm.Problem(objective=fm.EmpiricalRisk("squared", X[:50, :4], AMOUNTS[:50]))

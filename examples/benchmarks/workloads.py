@@ -48,7 +48,7 @@ def planted(rng, criteria, terms=8):
     return sets, truth
 
 
-def textbook(loss, X, y, k_additive):
+def textbook(loss, X, y, k_additive, ridge=0.0):
     """Return the optimum of the plain program: Möbius variables, min-terms, every gain a row."""
     count = X.shape[1]
     subsets, features = min_terms(X, k_additive or count)
@@ -67,9 +67,10 @@ def textbook(loss, X, y, k_additive):
         objective = cp.sum_squares(features @ mobius - y)
         constraints.append(cp.sum(mobius) == 1)
     else:
-        scores = features @ mobius - cp.Variable()
-        objective = cp.sum(cp.logistic(cp.multiply(np.where(y, -1.0, 1.0), scores)))
-    return cp.Problem(cp.Minimize(objective / len(y)), constraints).solve(solver=cp.CLARABEL)
+        margins = cp.multiply(np.where(y, 1.0, -1.0), features @ mobius - cp.Variable())
+        objective = cp.sum(cp.pos(1 - margins) if loss == "hinge" else cp.logistic(-margins))
+    objective = objective / len(y) + (ridge * cp.sum_squares(mobius) if ridge else 0)
+    return cp.Problem(cp.Minimize(objective), constraints).solve(solver=cp.CLARABEL)
 
 
 def min_terms(X, k_additive):

@@ -15,7 +15,11 @@ from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod, installed_solvers
 from fuzzymeasure._solvers.first_order.projected_gradient import ProjectedGradient
 from fuzzymeasure._solvers.heuristic import HeuristicLeastSquares
 from fuzzymeasure._solvers.newton.arrowhead import owners_of
-from fuzzymeasure._solvers.newton.interior import InteriorPoint, has_sparse_monotonicity
+from fuzzymeasure._solvers.newton.interior import (
+    InteriorPoint,
+    generates_gains,
+    has_sparse_monotonicity,
+)
 from fuzzymeasure._solvers.newton.proximal import ProximalNewton
 from fuzzymeasure._solvers.newton.rays import RayNewton
 from fuzzymeasure._solvers.newton.working_set import WorkingSetNewton
@@ -29,6 +33,8 @@ _BY_NAME = {method.name: method for method in (*_BUILT_IN, OwnMethod(HeuristicLe
 
 _FEW_VALUES = 2**7
 """Up to this size of an unrestricted measure, pivots are cheap however many they are."""
+_MANY_COEFFICIENTS = 400
+"""Below this size of a k-additive measure, the same holds."""
 _ROWS_A_CUBE = 2.2e-5
 """With fewer rows than this times size³, so many constraints bind that pivots cost too much."""
 _FEW_ROWS, _LITTLE_WORK = 3_000, 2e6
@@ -85,8 +91,11 @@ def _has_many_active(model: Model) -> bool:
     """Tell whether an active-set method would need many pivots."""
     size, rows = model.space.size, sum(fit.row_count for fit in model.fits)
     if not model.space.has_projection:
-        return has_sparse_monotonicity(model.space)
-    if model.l1_weights.any() or len(model.linear) > size:
+        if has_sparse_monotonicity(model.space):
+            return True
+        if size < _MANY_COEFFICIENTS or not generates_gains(model.space):
+            return False
+    elif model.l1_weights.any() or len(model.linear) > size:
         return rows > 0 and size > _FEW_VALUES
     # A ridge keeps the answer off the boundary as more rows would, and so does a projection's one
     # row for each value.

@@ -1,7 +1,5 @@
 """All the absolute values in a model's objective, as one list of scores."""
 
-from functools import cached_property
-
 import numpy as np
 
 from fuzzymeasure._model.model import Model
@@ -31,7 +29,9 @@ class L1Terms:
         return np.concatenate([np.empty(0), *each])[self._used]
 
     def moves(self, step: FloatArray) -> FloatArray:
-        return self.scores(step) - self._at_zero
+        """Return what a step adds to the scores. Their difference would round a short one away."""
+        each = (np.resize(part.map.apply(step), part.weights.size) for part in self._parts)
+        return np.concatenate([np.empty(0), *each])[self._used]
 
     def transposed(self, slopes: FloatArray) -> FloatArray:
         each = zip(self.maps, self.by_map(slopes), strict=True)
@@ -49,10 +49,6 @@ class L1Terms:
         every = np.zeros(self._used.size)
         every[self._used] = each
         return np.split(every, self._ends)[:-1]
-
-    @cached_property
-    def _at_zero(self) -> FloatArray:
-        return self.scores(np.zeros(self._size))
 
     def subgradients(self, slopes: FloatArray) -> dict[object, Subgradient]:
         """Return those of the penalties, given the slopes of their weighted sum."""

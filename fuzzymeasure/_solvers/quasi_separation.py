@@ -82,9 +82,12 @@ def _may_be_tied(
     moved: BoolArray,
 ) -> bool:
     """Tell whether the costly search is needed, from the squared margins that must be 0."""
-    if model.blocks.places:
-        return _has_idle_gain(squares, gain, moved)
-    if model.blocks.extras or not squares:
+    # Among all subsets' values, some direction is nearly always idle.
+    if (model.blocks.places or not model.space.has_projection) and not _has_idle_gain(
+        squares, gain, moved
+    ):
+        return False
+    if model.blocks.places or model.blocks.extras or not squares:
         return True
     tying = replace(model, summands=tuple(squares), convex={}).pinned()
     run = Run(point_at(tying, measure, 1.0))

@@ -1,5 +1,7 @@
 """The monotonicity constraints that a program has so far, which grow by the violated ones."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -31,8 +33,9 @@ class WorkingGains:
     def violated(self, measure: FloatArray, slack: float) -> sparse.csr_array:
         """Add and return the worst gains below −slack that are not there yet."""
         found = self.edges[:0] if self.is_complete else self._space.violated_edges(measure, slack)
-        known = {edge.tobytes() for edge in self.edges} if len(found) else set()
-        return self._added(found[[edge.tobytes() not in known for edge in found]])
+        if len(found):
+            found = found[~np.isin(_keys(found), _keys(self.edges))]
+        return self._added(found)
 
     def keep(self, chosen: BoolArray) -> None:
         self.edges = self.edges[chosen]
@@ -40,3 +43,8 @@ class WorkingGains:
     def _added(self, edges: Edges) -> sparse.csr_array:
         self.edges = np.concatenate([self.edges, edges])
         return self._space.gains(edges)
+
+
+def _keys(edges: Edges) -> Any:
+    bits = np.packbits(edges.reshape(len(edges), 2 * edges.shape[2]), axis=1)
+    return bits.view(f"V{bits.shape[1]}").ravel()

@@ -46,7 +46,7 @@ def test_values_alone_give_the_optimum_and_a_true_gap(loss, seed, k, shape, cons
     case = OwnCase(seed, k=k, l1=l1, l2=l2, scale=scale, constrained=constrained, kind_of_loss=loss)
     solution, optimum = case.problem().solve(), case.optimum()
     assert solution.report.status == "optimal"
-    assert solution.report.solver in ("rays", "working_set")
+    assert solution.report.solver in ("rays", "working_set", "interior_point")
     assert solution.objective == pytest.approx(optimum, rel=2e-6, abs=2e-8)
     assert solution.objective - optimum - 1e-8 <= solution.report.gap <= 2e-6 * abs(optimum) + 1e-8
 

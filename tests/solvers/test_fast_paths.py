@@ -50,7 +50,6 @@ def test_a_custom_loss_runs_on_our_solvers(loss, rows, program_sizes):
     ("term", "constraints"),
     [
         (1e-3 * fm.CustomTerm(spread, scaled=True), []),
-        (1e-3 * fm.GroupPenalty(), []),
         (0, [fm.CustomConstraint(lambda mu: cp.norm2(singles(mu)) <= 2, scaled=True)]),
         (0, [fm.CustomConstraint(lambda mu: spread(mu) <= 0.1, scaled=True)]),
     ],

@@ -27,6 +27,16 @@ def test_the_weights_around_heavy_ones_are_solved_as_if_alone(solver):
         assert solution.objective == pytest.approx(plain.optimum(), rel=1e-6)
 
 
+@pytest.mark.parametrize(("k", "loss"), [(2, "logistic"), (3, "logistic"), (2, "squared")])
+def test_a_fine_path_that_keeps_its_hessian_reaches_each_optimum(k, loss):
+    weights = np.geomspace(1e-2, 1e-4, 25)
+    path = Case(k=k, loss=loss, weighted=True).problem().solve_path(L1, weights)
+    assert {each.report.status for each in path} == {"optimal"}
+    for weight, solution in zip(weights[::6], path[::6], strict=True):
+        plain = Case(k=k, loss=loss, weighted=True, l1=weight)
+        assert solution.objective == pytest.approx(plain.optimum(), rel=1e-6)
+
+
 @pytest.mark.parametrize("constraint", [fm.Shapley(0) >= 0.4, fm.Variance() <= 0.1])
 def test_a_scale_of_0_has_the_best_constant_score_and_no_measure(constraint):
     problem, share = CASE.problem().replace(constraints=[constraint]), CASE.data()[1].mean()

@@ -33,7 +33,7 @@ def test_the_penalties_have_the_values_of_their_definitions(k):
     assert solution.evaluate(groups) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+@pytest.mark.parametrize("solver", ["auto", "proximal_newton", "clarabel"])
 @pytest.mark.parametrize("k", [1, 2, 3, None])
 def test_the_group_penalty_drops_criteria_exactly(k, solver):
     # From k = 3, the default groups shrink by spreading a coefficient over larger sets.

@@ -2,71 +2,42 @@
 
 In value variables, the L1 penalty has a kink along an oblique direction for each coefficient. Among
 many chosen sets, about one monotonicity constraint binds for each. Gradient methods need
-thousands of steps for those, and active sets a pivot for each. Mehrotra's predictor-corrector
-method (1992) needs some twenty dense factorisations, however many there are. The same holds for
-many members, whose factorisation is sparse.
+thousands of steps for those, and active sets a pivot for each. This method needs some twenty dense
+factorisations, however many there are. The same holds for the kinks of a piecewise linear loss,
+and for many members, whose factorisation is sparse.
 """
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
-from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fuzzymeasure._check.offsets import point_at
-from fuzzymeasure._check.tolerance import assured_gap, stopping_gap
-from fuzzymeasure._coordinates.space import Edges, Space
+from fuzzymeasure._check.tolerance import assured_gap
+from fuzzymeasure._coordinates.space import Space
 from fuzzymeasure._model.model import Model
-from fuzzymeasure._model.multipliers import Multipliers, Subgradient
-from fuzzymeasure._model.parts import Smooth, size_of
+from fuzzymeasure._model.parts import Smooth
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.regularisers import Absolutes, Squares
+from fuzzymeasure._model.regularisers import Absolutes
 from fuzzymeasure._solvers.base import Iterate, Run
 from fuzzymeasure._solvers.built_in import BuiltIn
-from fuzzymeasure._solvers.expansion import Expansion
-from fuzzymeasure._solvers.l1_terms import L1Terms
 from fuzzymeasure._solvers.lagrangian.method import SmoothMethod
-from fuzzymeasure._solvers.newton.arrowhead import ArrowheadEquations, owners_of
-from fuzzymeasure._solvers.newton.normal_equations import DenseEquations, NormalEquations, Solve
-from fuzzymeasure._solvers.newton.piecewise import KinkTerms, Piecewise, is_piecewise
+from fuzzymeasure._solvers.newton.arrowhead import owners_of
+from fuzzymeasure._solvers.newton.central_path import MOST_ENTRIES, SAFETY, CentralPath
+from fuzzymeasure._solvers.newton.piecewise import Piecewise, is_piecewise
 from fuzzymeasure._solvers.newton.working_set import WorkingSetNewton
-from fuzzymeasure._solvers.side_constraints import all_side_constraints
-from fuzzymeasure._types import FloatArray
 
-_TO_BOUNDARY, _SHORTEST_STEP = 0.995, 1e-6
-"""The longest and the shortest step, as shares of the way to the boundary."""
-_MET, _LAST_GAP = 1e-10, 1e-13
-"""A smaller violation counts as none, and a smaller complementarity is rounding."""
-_HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.5, 8
-"""It centres at these shares of the first gap and of its aim, so many times in all."""
-_FOR_ALL_SCALES = 4
-"""Among several measures, so many centrings are spent on a gap that holds at any scales."""
-_MOST_CURVATURE = 10.0
-"""Among several measures, curvature past this multiple of the objective's size is a pull's."""
-_WORTH_A_BOUND = 100.0
-"""A lower bound costs a pass over the rows, so it waits for this multiple of the aim."""
-_MOST_CORRECTIONS, _LONG_ENOUGH = 4, 0.9
-"""A correction costs far less than a factorisation. A step of this share needs none."""
 _MOST_FINISHING_STEPS = 40
 """More steps mean that the rows which were left out are needed to hold the measure."""
-_EQUALITY_WEIGHT = 1e5
-"""The penalty on an equality's residual, relative to the objective's curvature."""
-_MOST_ENTRIES, _MOST_VARIABLES = 3_000_000, 7_000
-"""The size up to which it holds all of monotonicity."""
+_MOST_VARIABLES = 7_000
 _MANY_INTERACTING, _SPARSE_WORK = 350, 0.05
 """From these coefficients on, pivots are many. Constraints are sparse if their products take this
 share of size³."""
-
-_Direction = tuple[FloatArray, ...]
 
 
 class InteriorPoint(BuiltIn):
     name = "interior_point"
     takes = (Smooth, Absolutes)
-    max_iterations, safety = 100, 0.1
+    max_iterations, safety = 100, SAFETY
 
     def refusal(self, model: Model) -> str | None:
         space, is_alone = model.space, model.space.measure_count == 1 and owners_of(model) is None
@@ -77,8 +48,8 @@ class InteriorPoint(BuiltIn):
         reason = WorkingSetNewton().refusal(model) if is_alone else super().refusal(model)
         if reason or space.has_projection:
             return reason
-        compact = space.compact_monotonicity(_MOST_ENTRIES)
-        if compact is None and (space.listed_entries > _MOST_ENTRIES or not is_alone):
+        compact = space.compact_monotonicity(MOST_ENTRIES)
+        if compact is None and not is_alone:
             return "monotonicity has too many constraints for it to hold them all"
         size = model.blocks.size + (0 if compact is None else compact.shape[1] - space.size)
         if size > _MOST_VARIABLES and owners_of(model) is None:
@@ -86,7 +57,7 @@ class InteriorPoint(BuiltIn):
         return None
 
     def smooth_method(self, model: Model, run: Run) -> SmoothMethod:
-        return lambda smooth, start: _Path(smooth, start, run.tolerance).iterates()
+        return lambda smooth, start: CentralPath(smooth, start, run.tolerance).iterates()
 
     def _iterates(self, model: Model, run: Run) -> Iterator[Iterate]:
         pieces = Piecewise(model)
@@ -98,7 +69,7 @@ class InteriorPoint(BuiltIn):
         Tell whether the last is as good as this method aims at.
         """
         for pieces in (Piecewise(model, each) for each in (near, None)):
-            iterates = _Path(pieces.model, near, run.tolerance).iterates()
+            iterates = CentralPath(pieces.model, near, run.tolerance).iterates()
             for iterate in map(pieces.invert, islice(iterates, _MOST_FINISHING_STEPS)):
                 if not (iterate.feasible and iterate.gap < np.inf):
                     yield iterate._replace(feasible=False)  # its objective is not the true one
@@ -118,233 +89,14 @@ def has_sparse_monotonicity(space: Space) -> bool:
     """Tell whether a step costs little more than its factorisation, and pivots would be many."""
     if space.has_rays or space.size - space.count < _MANY_INTERACTING:
         return False
-    products = np.square(np.diff(_monotonicity(space)[0].indptr), dtype=np.float64).sum()
+    if (rows := space.compact_monotonicity(MOST_ENTRIES)) is None:
+        if space.listed_entries > space.entries_worth_listing:
+            return False
+        rows = space.all_gains
+    products = np.square(np.diff(rows.indptr), dtype=np.float64).sum()
     return bool(products <= _SPARSE_WORK * space.size**3)
 
 
-def _monotonicity(space: Space) -> tuple[sparse.csr_array, bool]:
-    """Return all its constraints, and whether they are the compact ones, which bring variables."""
-    compact = space.compact_monotonicity(_MOST_ENTRIES)
-    return (space.all_gains, False) if compact is None else (compact, True)
-
-
-class _Path:
-    """The unknowns are the vector, any `minima` of the compact form of monotonicity and, for each
-    penalised coefficient c, a bound u on its size, which is the mean of its two slacks.
-
-    `slacks` and `duals` belong to the gains, the inequalities, u − c ≥ 0 and u + c ≥ 0, in that
-    order. An equality has an augmented Lagrangian term, with a multiplier in `of_equalities`.
-    """
-
-    def __init__(self, model: Model, start: Point, tolerance: float) -> None:
-        self._tolerance = tolerance
-        self._model, blocks, space = model, model.blocks, model.space
-        self._terms, (gains, self._compact) = L1Terms(model), _monotonicity(space)
-        self._l1, self._minima = self._terms.weights, np.zeros(gains.shape[1] - space.size)
-        between = sparse.csr_array((gains.shape[0], blocks.size - space.size))
-        self._gains = sparse.hstack(
-            [gains[:, : space.size], between, gains[:, space.size :]], "csr"
-        )
-        sides, bounds, low = all_side_constraints(model)
-        kind = DenseEquations if owners_of(model) is None else ArrowheadEquations
-        self._system: NormalEquations = kind(model, self._gains, sides, self._terms)
-        self._equal = low < 0
-        self._sides, self._bounds = sides[np.flatnonzero(low >= 0)], bounds[~self._equal]
-        self._equations, self._right_sides = sides[np.flatnonzero(low < 0)], bounds[self._equal]
-        self._ends = np.cumsum([self._gains.shape[0], self._bounds.size, self._l1.size])
-        uniform, scales = space.uniform(), np.maximum(start.scales, 1.0)
-        inside = (uniform + np.where(space.spread(start.scales > 0), start.normalized, uniform)) / 2
-        point = point_at(model, inside, scales, start.unknowns)
-        point.vector[blocks.coefficients] = start.coefficients
-        self._here, vector = Expansion(model, point), point.vector
-        room = np.mean(point.scales) * space.measure_count / space.count
-        self._scores = self._terms.scores(vector)
-        sides = self._apply(self._state, np.abs(self._scores) + room, self._scores)
-        self._slacks = np.maximum(sides - self._offsets, room / 2)
-        summands = (model.approximates or model).summands
-        # A strong pull among members says nothing of how far the objective is from its least.
-        size = size_of(s for s in summands if type(s.part) not in (Squares, Absolutes)) or 1.0
-        self._most_curvature = np.inf if space.measure_count == 1 else _MOST_CURVATURE * size
-        self._has_kinks = any(isinstance(part, KinkTerms) for part in model.parts)
-        self._of_squares: dict[object, Subgradient] = {}
-        self._duals = size / self._slacks.size / self._slacks
-        self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
-        self._of_equalities = np.zeros(self._right_sides.size)
-        self._first_gap, self._was_whole, self._centrings = self._slacks @ self._duals, False, 0
-
-    def iterates(self) -> Iterator[Iterate]:
-        while np.isfinite(objective := self._objective):
-            vector = self._here.point.vector
-            misses = [
-                self._bounds - self._sides @ vector,
-                -(self._gains @ self._state),
-                abs(self._right_sides - self._equations @ vector),
-            ]
-            feasible = np.concatenate(misses).max(initial=0.0) <= _MET * max(
-                self._here.point.scale, 1.0
-            )
-            # On the central path every ray rises, which bounds all scales with no further solve.
-            everywhere = self._model.space.measure_count > 1 and self._centrings < _FOR_ALL_SCALES
-            here, left = self._here, float(self._slacks @ self._duals)
-            if left <= _WORTH_A_BOUND * self._aim:
-                iterate = here.iterate(self._multipliers(), everywhere=everywhere)
-            else:
-                iterate = Iterate(here.point, self._multipliers(), objective)
-            yield iterate._replace(feasible=bool(feasible))
-            if left < _LAST_GAP or not self._step():
-                return
-
-    def _should_centre(self) -> bool:
-        """Tell whether the next step is to mend the duals' own error, and aim no lower.
-
-        That error costs the bound far more in coefficients than in values. Only a whole step
-        removes it, which is done once while rounding is still small, and again at the end.
-        """
-        model, left = self._model, self._slacks @ self._duals
-        if model.space.has_projection or self._centrings >= _MOST_CENTRINGS:
-            return False
-        if left <= _LOW_ENOUGH * self._aim:
-            return True
-        return not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
-
-    def _multipliers(self) -> Multipliers:
-        model, (on_gains, on_sides, above, below) = self._model, np.split(self._duals, self._ends)
-        linear = np.empty(self._equal.size)
-        linear[~self._equal], linear[self._equal] = on_sides, self._of_equalities
-        of_l1 = self._terms.subgradients(above - below) | self._of_squares
-        found = Multipliers(linear[: len(model.linear)], subgradients=of_l1)
-        if model.space.has_projection:  # the check finds the best vertex without them
-            return found
-        if self._compact:
-            return replace(found, compact=on_gains)
-        return replace(found, gains=(self._edges, on_gains))
-
-    @cached_property
-    def _edges(self) -> Edges:
-        return self._model.space.all_edges()
-
-    @property
-    def _aim(self) -> float:
-        """The gap at which it is stopped."""
-        return InteriorPoint.safety * stopping_gap(self._model, self._objective, self._tolerance)
-
-    @property
-    def _objective(self) -> float:
-        return self._here.smooth_value + float(self._l1 @ np.abs(self._scores))
-
-    @property
-    def _state(self) -> FloatArray:
-        return np.append(self._here.point.vector, self._minima)
-
-    def _step(self) -> bool:
-        slacks, duals, here = self._slacks, self._duals, self._here
-        ratios, curvature = duals / self._softened, self._system.load(here) or 1.0
-        rho = _EQUALITY_WEIGHT * min(curvature, self._most_curvature)
-        if self._model.space.has_projection or self._has_kinks:  # else it would drown the Hessian
-            rho = max(rho, ratios.max())
-        if (factor := self._factor(ratios, rho)) is None:
-            return False
-        if self._should_centre():
-            self._centrings += 1
-            direction = self._direction(factor, rho, slacks * duals)
-        else:
-            direction = self._corrected(factor, rho)
-        step, d_slacks, d_duals, d_equalities = direction
-        share = min(_TO_BOUNDARY * self._longest(direction), 1.0)
-        step, d_minima = np.split(step, [here.point.vector.size])
-        target = Expansion(here.model, here.model.point(here.point.vector + step))
-        # The quadratic model may err by about as much as is still to be gained.
-        while share > _SHORTEST_STEP:
-            there = here.toward(target, share)
-            error = there.smooth_value - here.smooth_value - share * here.gradient @ step
-            if error <= share * (abs(here.gradient @ step) + slacks @ duals):
-                self._here, self._minima = there, self._minima + share * d_minima
-                self._slacks, self._duals = slacks + share * d_slacks, duals + share * d_duals
-                self._of_equalities = self._of_equalities + share * d_equalities
-                self._was_whole |= share == 1
-                self._scores = self._terms.scores(there.point.vector)
-                self._of_squares = here.squares_after(share * step)
-                return True
-            share /= 2
-        return False
-
-    def _corrected(self, factor: Solve, rho: float) -> _Direction:
-        """Return Mehrotra's direction, with Gondzio's corrections while they lengthen it."""
-        slacks, duals = self._slacks, self._duals
-        _, d_slacks, d_duals, _ = self._direction(factor, rho, 0 * slacks)
-        lower = slacks + _longest(slacks, d_slacks) * d_slacks
-        reached = lower @ (duals + _longest(duals, d_duals) * d_duals)
-        aim = (reached / (slacks @ duals)) ** 3 * (slacks @ duals) / slacks.size
-        products = aim - d_slacks * d_duals
-        length = self._longest(best := self._direction(factor, rho, products))
-        for _ in range(_MOST_CORRECTIONS):
-            if length >= _LONG_ENOUGH:
-                break
-            wanted = min(1.5 * length + 0.1, 1.0)
-            trial = (slacks + wanted * best[1]) * (duals + wanted * best[2])
-            aim = max(aim, trial.mean())
-            products = products + np.maximum(trial.clip(aim / 10, 10 * aim) - trial, -10 * aim)
-            if (longer := self._longest(other := self._direction(factor, rho, products))) <= length:
-                break
-            best, length = other, longer
-        return best
-
-    def _longest(self, direction: _Direction) -> float:
-        _, d_slacks, d_duals, _ = direction
-        return min(_longest(self._slacks, d_slacks, 2.0), _longest(self._duals, d_duals, 2.0))
-
-    def _factor(self, ratios: FloatArray, rho: float) -> Solve | None:
-        """Add the barrier's curvature to the Hessian, with u eliminated, and factor it."""
-        of_gains, of_sides, above, below = np.split(ratios, self._ends)
-        sides = np.full(self._equal.size, rho)
-        sides[~self._equal] = of_sides
-        return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
-
-    def _direction(self, factor: Solve, rho: float, products: FloatArray) -> _Direction:
-        """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
-        vector, ratios = self._here.point.vector, self._duals / self._softened
-        sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
-        missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
-        unmet = self._right_sides - self._equations @ vector
-        # The duals after a step of 0.
-        duals = products / self._softened + ratios * (missing + self._softened - self._slacks)
-        of_gains, of_sides, above, below = np.split(duals, self._ends)
-        _, _, ratio_above, ratio_below = np.split(ratios, self._ends)
-        difference, both = ratio_above - ratio_below, ratio_above + ratio_below
-        excess = above + below - self._l1
-        of_sizes = below - above + difference * excess / both
-
-        residual = of_sides @ self._sides + (self._of_equalities + rho * unmet) @ self._equations
-        residual += self._terms.transposed(of_sizes) - self._here.gradient
-        step = factor(np.pad(residual, (0, self._minima.size)) + of_gains @ self._gains)
-
-        scores = self._terms.moves(step[: vector.size])
-        moves = self._apply(step, (excess + difference * scores) / both, scores)
-        d_equalities = rho * (unmet - self._equations @ step[: vector.size])
-        d_duals = duals - ratios * moves - self._duals
-        d_slacks = moves - missing + (self._softened - self._slacks) / self._duals * d_duals
-        return step, d_slacks, d_duals, d_equalities
-
-    @property
-    def _softened(self) -> FloatArray:
-        """The slacks under dual regularisation, which limits the curvature of the L1 terms.
-
-        Members that such a term fuses would otherwise drown the curvature of their mean.
-        """
-        slacks, l1 = self._slacks.copy(), slice(self._ends[1], None)
-        slacks[l1] += self._duals[l1] / (_EQUALITY_WEIGHT * self._most_curvature)
-        return slacks
-
-    def _apply(self, state: FloatArray, sizes: Any, scores: FloatArray) -> FloatArray:
-        """Return the left sides of the inequalities, given the scores of the L1 terms."""
-        gains, sides = self._gains @ state, self._sides @ state[: self._model.blocks.size]
-        return np.concatenate([gains, sides, sizes - scores, sizes + scores])
-
-    @property
-    def _offsets(self) -> FloatArray:
-        return np.pad(self._bounds, (self._ends[0], 2 * self._l1.size))
-
-
-def _longest(values: FloatArray, steps: FloatArray, most: float = 1.0) -> float:
-    """Return the share of the steps at which the first of the positive values reaches 0."""
-    return 1 / max(float((-steps / values).max()), 1 / most)
+def generates_gains(space: Space) -> bool:
+    """Tell whether it has no short form of monotonicity, and adds the violated gains as it goes."""
+    return not space.has_rays and space.compact_monotonicity(MOST_ENTRIES) is None

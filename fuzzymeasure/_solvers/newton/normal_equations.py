@@ -20,6 +20,8 @@ RAISES = (1e-15, 1e-13, 1e-11, 1e-8)
 """The shares by which the diagonal is raised in turn, until rounding lets it be factored."""
 FLAT = 1e-12
 """The curvature that holds a variable still along a direction in which nothing changes."""
+_SHORT_ROWS = 12
+"""Up to so many entries a gain, a sparse product is quicker than dense ones."""
 
 
 class NormalEquations(Protocol):
@@ -37,10 +39,23 @@ class NormalEquations(Protocol):
 
 class DenseEquations:
     def __init__(self, model: Model, gains: sparse.csr_array, sides: Any, l1: L1Terms) -> None:
-        self._model, self._gains, self._transposed, self._l1 = model, gains, gains.T.tocsr(), l1
+        self._model, self._l1 = model, l1
+        self.set_gains(gains)
         used = np.flatnonzero(abs(sides).sum(axis=0))
         self._sides, self._used = sides[:, used], np.ix_(used, used)
         self._constant: FloatArray | None = None
+
+    def set_gains(self, gains: sparse.csr_array) -> None:
+        self._gains, self._blocks = gains, []
+        if gains.nnz <= _SHORT_ROWS * gains.shape[0]:
+            self._transposed = gains.T.tocsr()
+            return
+        # The gains of one criterion start at its own coefficient, and are dense in its subsets.
+        firsts = np.minimum.reduceat(gains.indices, gains.indptr[:-1])
+        for first in np.unique(firsts):
+            own = gains[rows := np.flatnonzero(firsts == first)]
+            used = np.flatnonzero(np.bincount(own.indices))
+            self._blocks.append((rows, np.ix_(used, used), own[:, used].toarray()))
 
     def load(self, here: Expansion) -> float:
         model = self._model
@@ -55,10 +70,14 @@ class DenseEquations:
         matrix = self._matrix
         for own, weights in zip(self._l1.maps, self._l1.by_map(l1), strict=True):
             own.add_gram(weights, matrix)
-        weighted = self._transposed.copy()
-        weighted.data *= gains[weighted.indices]
-        products = (weighted @ self._gains).tocoo()
-        matrix[products.row, products.col] += products.data
+        for places, used, block in self._blocks:
+            weighted = block * np.sqrt(gains[places, np.newaxis])
+            matrix[used] += weighted.T @ weighted
+        if not self._blocks:
+            weighted = self._transposed.copy()
+            weighted.data *= gains[weighted.indices]
+            products = (weighted @ self._gains).tocoo()
+            matrix[products.row, products.col] += products.data
         rows = self._sides * np.sqrt(sides)[:, np.newaxis]
         matrix[self._used] += dense(rows.T @ rows)
         others = np.r_[self._model.blocks.coefficients]
