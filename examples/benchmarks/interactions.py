@@ -1,15 +1,13 @@
-"""Measure the search for interactions, 2-additive fits of many criteria, and rows on a cluster.
+"""Measure the search for interactions, and 2-additive fits of many criteria.
 
-Times are CPU seconds on one thread, except on the cluster. Give the names of sections to run only
-those: recovery, search, pairs, cluster. With a folder of tables, the search is tried on those.
+Times are CPU seconds on one thread. Give the names of sections to run only those: recovery, search,
+pairs. With a folder of tables, the search is tried on those.
 """
 
 from harness import in_fresh_process, timed  # isort: skip
 
 import json
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -99,45 +97,6 @@ def pairs():
         )
 
 
-def labelled_block(seeds):
-    rng = np.random.default_rng(seeds[0, 0])
-    X = rng.random((250_000, 10))
-    clean = (X[:, :2].min(axis=1) + X[:, 2:4].max(axis=1) + X[:, 4:].mean(axis=1)) / 3
-    return np.column_stack([X, clean + rng.logistic(scale=0.05, size=len(X)) > 0.5])
-
-
-def fit_rows(rows):
-    start = time.perf_counter()
-    risk = fm.EmpiricalRisk("logistic", rows[:, :-1], rows[:, -1])
-    return fm.Problem(k_additive=2, objective=risk).solve(), time.perf_counter() - start
-
-
-def cluster():
-    import dask.array as da
-    import psutil
-    from distributed import Client, LocalCluster
-
-    seeds = np.arange(20)[:, np.newaxis]
-    rows = da.from_array(seeds, chunks=1).map_blocks(
-        labelled_block, chunks=(250_000, 11), dtype=float
-    )
-    workers = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with workers, Client(workers), ThreadPoolExecutor(1) as pool:
-        peak = before = psutil.Process().memory_info().rss
-        running = pool.submit(fit_rows, rows)
-        while wait([running], 0.01).not_done:
-            peak = max(peak, psutil.Process().memory_info().rss)
-        remote, seconds = running.result()
-    local, local_seconds = fit_rows(np.vstack([labelled_block(seed[np.newaxis]) for seed in seeds]))
-    print(
-        f"5 million rows on two workers: {seconds:.1f} s, {remote.report.status}, and the client "
-        f"grows by {(peak - before) / 1e9:.3f} GB. In memory: {local_seconds:.1f} s. The optima "
-        f"differ by {abs(remote.objective / local.objective - 1):.0e}, relative"
-    )
-
-
 def tables(folder):
     """Each table's columns of numbers, with medians for gaps, on five splits of 80 to 20."""
     families = {"k = 1": {"k_additive": 1}, "k = 2": {}, "auto": {"interactions": "auto"}}
@@ -160,7 +119,7 @@ def tables(folder):
     print(table.round(4), table.groupby("task").mean().round(4), sep="\n")
 
 
-SECTIONS = {"recovery": recovery, "search": search, "pairs": pairs, "cluster": cluster}
+SECTIONS = {"recovery": recovery, "search": search, "pairs": pairs}
 
 if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:

@@ -42,7 +42,7 @@ class MinTermDesign(Design):
         self._subsets, self._members, self._size = subsets, members, len(members)
         self._sides = [read_only(np.ascontiguousarray(side.T)) for side in sides]
         self._rows, self.entries = len(sides[0]), len(members) * len(sides[0])
-        self._is_compiled = is_huge(self._size, self._rows) and members.shape[1] > 1
+        self.expect(self._rows)
         self._is_held = self.entries <= _CACHED_ENTRIES
         self._last: tuple[FloatArray, FloatArray] | None = None
 
@@ -52,6 +52,10 @@ class MinTermDesign(Design):
         held = copy(self)
         held._is_held = True
         return held
+
+    def expect(self, rows: int) -> None:
+        """Choose the loops that suit so many rows, of which its own may be only one block."""
+        self._is_compiled = is_huge(self._size, rows) and self._members.shape[1] > 1
 
     @cached_property
     def matrix(self) -> FloatArray:

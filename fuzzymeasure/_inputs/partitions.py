@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError, SolverError, warn
 from fuzzymeasure._inputs.row_order import (
     are_of_one_frame,
+    has_fixed_order,
     is_dask,
     is_dask_frame,
     is_shuffled,
@@ -27,12 +29,22 @@ _FAN_IN = 8
 """So many results are combined at once, on the cluster, so that the client gets only one."""
 
 
+class Aligned(NamedTuple):
+    """Lazy blocks of a table, each with the same rows of other arguments, and where they start."""
+
+    parts: list[tuple[Any, ...]]
+    starts: IntArray
+
+
 def computed_together(
-    *arguments: Data, names: Sequence[str] = ("X", "y", "sample_weight", "groups")
+    *arguments: Data,
+    names: Sequence[str] = ("X", "y", "sample_weight", "groups"),
+    why: str = "this call cannot leave it on the cluster",
 ) -> tuple[Data, ...]:
     """Return the arguments with their Dask collections loaded, and each row still in one piece.
 
-    A collection may be an argument, or a column in a mapping. `names` are for messages.
+    A collection may be an argument, or a column in a mapping. `names` are for messages. Without
+    a reason `why`, there is no warning.
     """
     if "dask" not in sys.modules:
         return arguments
@@ -48,11 +60,11 @@ def computed_together(
     rows = {name: data for name, data in given.items() if not (data is None or np.isscalar(data))}
     if not are_of_one_frame(rows.values()):
         require_known_order(rows)
-    warn(
-        f"{next(iter(lazy))} is a Dask collection, and is loaded whole into this process. Call "
-        ".compute() first if that is meant. Only an EmpiricalRisk or a ChoiceRisk whose X is one "
-        "leaves its rows on the cluster."
-    )
+    if why:
+        warn(
+            f"{next(iter(lazy))} is a Dask collection, and is loaded whole into this process, "
+            f"since {why}. Call .compute() first if that is meant."
+        )
     for is_frame in (True, False):  # Dask optimises frames and arrays apart
         kind = {name: data for name, data in lazy.items() if is_dask_frame(data) == is_frame}
         given.update(zip(kind, _computed(*kind.values()), strict=True))
@@ -62,8 +74,10 @@ def computed_together(
     )
 
 
-def aligned_parts(X: Data, others: dict[str, Data]) -> tuple[list[tuple[Any, ...]], IntArray]:
+def aligned_parts(X: Data, others: dict[str, Data]) -> Aligned:
     """Return each block of `X` with the same rows of the others, and where the blocks start."""
+    if isinstance(X, Aligned):
+        return X
     if X.ndim != 2:
         raise InputError(
             f"X must be a table of rows; this Dask collection has {X.ndim} dimensions."
@@ -83,10 +97,30 @@ def aligned_parts(X: Data, others: dict[str, Data]) -> tuple[list[tuple[Any, ...
             parts[argument] = _recut(parts[argument], ends[argument], ends["X"])
     if not (filled := np.flatnonzero(np.diff(ends["X"]))).size:
         raise InputError("X has no rows; give at least one.")
-    return [
-        tuple(parts[name][at] if name in parts else None for name in ("X", *others))
-        for at in filled
-    ], ends["X"][filled]
+    names = ("X", *others)
+    blocks = [tuple(parts[name][at] if name in parts else None for name in names) for at in filled]
+    return Aligned(blocks, ends["X"][filled])
+
+
+def mapped_rows(function: Callable[[Any], np.ndarray], X: Data) -> Any:
+    """Return `function` of each block of a table, as one Dask array of a known length."""
+    import dask
+    from dask.array import Array
+    from dask.highlevelgraph import HighLevelGraph
+
+    like = function(X._meta if is_dask_frame(X) else np.empty((0, X.shape[1])))
+    if is_shuffled(X) and not has_fixed_order(X):
+        warn(
+            "Dask gives the rows of X in another order each time, as it does after a merge or "
+            "shuffle, so these results cannot be matched with them. Call .persist() on X first."
+        )
+    lazy, parts = dask.delayed(function, traverse=False, pure=False), _own_parts(X)
+    lengths = tuple(np.diff(_ends({"X": X}, {"X": parts})["X"]).tolist())
+    # Concatenating would drop empty blocks, and the rest would not match the partitions of X.
+    results, name = [*map(lazy, parts)], f"rows-{uuid4().hex}"
+    tasks = {(name, at, 0)[: like.ndim + 1]: each.key for at, each in enumerate(results)}
+    graph = HighLevelGraph.from_collections(name, tasks, results)
+    return Array(graph, name, (lengths, *zip(like.shape[1:])), meta=like)
 
 
 def row_count(data: Data) -> int:
@@ -114,8 +148,12 @@ def reduced(
     blocks: Sequence[Any],
     each: Callable[[Any], Any],
     combine: Callable[[Any, Any], Any] = operator.add,
+    then: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """Return `each` of the blocks, combined two at a time and always in the same order."""
+    """Return `each` of the blocks, combined two at a time and always in the same order.
+
+    `then` is applied to the result before it leaves the cluster.
+    """
     import dask
 
     function = dask.delayed(each, traverse=False, pure=False)
@@ -123,7 +161,8 @@ def reduced(
     while len(results) > 1:
         groups = (results[at : at + _FAN_IN] for at in range(0, len(results), _FAN_IN))
         results = [dask.delayed(partial(reduce, combine), pure=False)(group) for group in groups]
-    return _computed(results[0], scheduler=_holder_of(blocks[0]))[0]
+    result = dask.delayed(then, pure=False)(results[0]) if then else results[0]
+    return _computed(result, scheduler=_holder_of(blocks[0]))[0]
 
 
 def _holder_of(block: Any) -> Any:

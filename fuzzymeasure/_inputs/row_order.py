@@ -48,7 +48,7 @@ def require_known_order(arguments: Mapping[str, Data]) -> None:
         if first and all(other == first for other in others):
             return
     for argument, data in arguments.items():
-        if is_dask(data) and not _has_fixed_order(data):
+        if is_dask(data) and not has_fixed_order(data):
             rest = " and ".join(name for name in arguments if name != argument)
             raise InputError(
                 f"The rows of {argument} cannot be matched with those of {rest}: Dask gives them "
@@ -58,7 +58,7 @@ def require_known_order(arguments: Mapping[str, Data]) -> None:
             )
 
 
-def _has_fixed_order(data: Data) -> bool:
+def has_fixed_order(data: Data) -> bool:
     if is_shuffled(data):
         is_sorted = is_dask_frame(data) and data.known_divisions
         return is_sorted and bool(data.map_partitions(_has_rising_labels).compute().all())

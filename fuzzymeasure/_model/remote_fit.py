@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuzzymeasure._coordinates.designs import Directions
+from fuzzymeasure._coordinates.min_terms import MinTermDesign
 from fuzzymeasure._inputs.partitions import reduced
 from fuzzymeasure._inputs.tables import Table
 from fuzzymeasure._model.blocks import Reference
@@ -85,10 +86,10 @@ class RemoteFit(DataFit):
         return f"the rows of {name} are on a Dask cluster", "Load them with .compute()."
 
     def total(self, scores: FloatArray) -> float:
-        return float(self._at(LocalFit.total, scores.tobytes()))
+        return float(self._at(scores.tobytes())[0])
 
     def gradient(self, scores: FloatArray) -> FloatArray:
-        return self._at(LocalFit.gradient, scores.tobytes()).copy()
+        return self._at(scores.tobytes())[1:].copy()
 
     def hessian(self, scores: FloatArray, directions: Directions | None = None) -> FloatArray:
         return self._asked(lambda fit: fit.hessian(fit.scores(scores), directions)).copy()
@@ -144,8 +145,8 @@ class RemoteFit(DataFit):
                 return np.array([offset])
         return None
 
-    def _asked_at(self, method: Callable[[LocalFit, FloatArray], Any], vector: bytes) -> Any:
-        return self._asked(lambda fit: method(fit, fit.scores(np.frombuffer(vector))))
+    def _asked_at(self, vector: bytes) -> Any:
+        return self._asked(partial(_total_and_gradient, np.frombuffer(vector)))
 
     def _asked(
         self, ask: Callable[[LocalFit], Any], combine: Callable[..., Any] = operator.add
@@ -166,7 +167,16 @@ def _answer(ask: Callable[[LocalFit], Any], like: LocalFit, whole: RemoteRows, b
     rows = Rows(Reference(), block.table.aligned(blocks.coordinates.criteria))
     levels = np.zeros(len(targets), int) if like.has_offset else None
     placed = like.placed(ScoreData([rows], (), block.shifts, levels), losses, blocks)
+    for piece in placed.map.pieces:
+        if isinstance(piece.design, MinTermDesign):
+            piece.design.expect(whole.row_count)
     return ask(replace(like, map=placed.map, losses=losses, weights=weights, shift=placed.shift))
+
+
+def _total_and_gradient(vector: FloatArray, fit: LocalFit) -> FloatArray:
+    """Most values are followed by their gradient, which costs less than a pass of its own."""
+    scores = fit.scores(vector)
+    return np.append(fit.total(scores), fit.gradient(scores))
 
 
 def _along_offset(offset: float, fit: LocalFit) -> FloatArray:

@@ -12,7 +12,7 @@ from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import is_numbered
 from fuzzymeasure._inputs.equal_rows import effective_count, merge_equal_rows
-from fuzzymeasure._inputs.partitions import computed_together
+from fuzzymeasure._inputs.partitions import Aligned, computed_together
 from fuzzymeasure._inputs.rounding import distinct_values
 from fuzzymeasure._inputs.row_order import is_dask
 from fuzzymeasure._inputs.tables import (
@@ -189,7 +189,7 @@ class EmpiricalRisk(Risk):
         self, loss: "str | Loss", X: Data, y: Data, sample_weight: Data = None, offset: Data = None
     ) -> None:
         loss = read_loss(loss)
-        if is_dask(X):
+        if is_dask(X) or isinstance(X, Aligned):
             y = _ranked(y) if loss.labels else y
             remote, few, positions = read_remote(X, y, sample_weight, offset)
             scores = Scores._of_table(few.table) + few.shifts

@@ -76,7 +76,8 @@ def test_so_do_rows_and_their_classes():
         (fm.ChoquetRegressorCV(1, alpha=1e-9, scaling=None, cv=2), "random step"),
     ],
 )
-def test_an_estimator_keeps_rows_with_their_targets_and_weights(model, step):
+def test_an_estimator_keeps_rows_with_their_targets_and_weights(model, step, monkeypatch):
+    monkeypatch.setattr("fuzzymeasure._learning.data.remote.DRAWN_ROWS", 50)
     frame = REORDERED[step]
     counts = (frame["a"] > 0.3).astype(float)
     model.fit(frame[NAMES], frame["y"] * counts, sample_weight=counts)  # the others are wrong

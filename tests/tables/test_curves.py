@@ -17,7 +17,7 @@ from tests.tables.loans import AMOUNTS, LABELS, X
 
 def additive_fit(targets, signs, counts=False):
     sample = fm.ChoquetRegressor()._sample(Dataset(X[["income", "age", "region"]], targets))
-    bases = [ordered_basis(with_knots(sample, place), sample.weights, 6) for place in (0, 1)]
+    bases = [ordered_basis(with_knots(sample, place), 6) for place in (0, 1)]
     bases.append(level_basis(sample.values[:, 2], 4))
     fit = AdditiveFit(bases, [*signs, 0], sample, "counts" if counts else "plain")
     fit.improve(12)

@@ -130,7 +130,7 @@ def test_levels_with_many_rows_are_fitted_as_they_are_predicted():
 def test_the_left_out_effects_are_those_of_refits_without_each_row():
     sample = fm.ChoquetRegressor()._sample(Dataset(*with_labels(0)))
     bases = [
-        ordered_basis(with_knots(sample, 0), sample.weights, 4),
+        ordered_basis(with_knots(sample, 0), 4),
         level_basis(sample.values[:, 1], sample.columns.level_count(sample.columns.names[1])),
     ]
     fit = AdditiveFit(bases, [0, 0], sample, "plain")

@@ -175,7 +175,7 @@ def test_what_needs_the_rows_at_hand_is_refused_or_says_that_it_loads_them():
         with pytest.raises(fm.InputError, match="on a Dask cluster"):
             call()
     for call in (
-        lambda: fm.ChoquetRegressor().fit(chunked(X), Y),
+        lambda: fm.ChoquetOrdinalClassifier().fit(chunked(X), LABELS),
         lambda: fm.PairwiseRisk("logistic", chunked(X), X[::-1]),
         lambda: fm.EmpiricalRisk("squared", X, chunked(Y)),
     ):

@@ -40,6 +40,15 @@ class Sample:
         """The weights with a mean of 1 for each individual, as a likelihood needs them."""
         return self.weights * (self.individuals.sum() / self.weights.sum())
 
+    @property
+    def all_targets(self) -> tuple[FloatArray, FloatArray]:
+        """The targets of the whole table, which these rows may be a part of, and their weights."""
+        return self.targets, self.weights
+
+    def __sizeof__(self) -> int:
+        # Dask asks this before it moves a block to another worker, or spills it to disk.
+        return sum(getattr(array, "nbytes", 0) for array in vars(self).values())
+
     def weighted(self, weights: FloatArray) -> "Sample":
         """Return the sample under other weights, without the rows that then weigh nothing."""
         kept = slice(None) if weights.all() else weights > 0
@@ -66,7 +75,7 @@ class Dataset:
                     f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
                 )
         self.sample_weight = read_weights(match_rows(sample_weight, X, "sample_weight"), rows)
-        if _are_counts(self.sample_weight):
+        if are_counts(self.sample_weight):
             self.weights = self._counts = np.rint(self.sample_weight)
         else:  # they are relative, so their unit must not matter
             self._counts = (self.sample_weight > 0) * 1.0
@@ -97,7 +106,7 @@ class Dataset:
             individuals = count_individuals(values, ordered, targets, individuals)
         columns, values = columns.pooling(values, individuals)
         weights = self.weights if factors is None else self.weights * factors
-        if factors is not None and not _are_counts(np.append(self.weights, factors)):
+        if factors is not None and not are_counts(np.append(self.weights, factors)):
             weights = _with_total(weights, self.weights.sum())
         return Sample(columns, read_only(values), targets, weights, individuals, self.frame.index)
 
@@ -106,7 +115,7 @@ class Dataset:
         return Columns.of(self.frame, self.weights > 0)
 
 
-def _are_counts(weights: FloatArray) -> bool:
+def are_counts(weights: FloatArray) -> bool:
     slack = np.minimum(SINGLE_ERROR * weights, _MOST_ROUNDING)
     whole = (np.abs(weights - np.rint(weights)) <= slack).all()
     return bool(whole and weights.max() <= _MOST_ROWS and weights.sum() <= _MOST_ROWS)

@@ -29,15 +29,21 @@ def read_amounts(target: pd.Series) -> FloatArray:
     return tied(read_vector(target, "y"))
 
 
-def standardised(targets: FloatArray, weights: FloatArray) -> tuple[FloatArray, float, float]:
-    """Return (targets − mean) / deviation, the mean, and the deviation (1 if all are equal)."""
+def standardised(
+    targets: FloatArray, weights: FloatArray, some: FloatArray | None = None
+) -> tuple[FloatArray, float, float]:
+    """Return (targets − mean) / deviation, the mean, and the deviation (1 if all are equal).
+
+    With `some` targets, the first result is of those only.
+    """
+    some = targets if some is None else some
     if targets.min() == targets.max():
-        return np.zeros_like(targets), float(targets[0]), 1.0
+        return np.zeros_like(some), float(targets[0]), 1.0
     unit = unit_of_amounts(targets)
     mean = float(np.average(targets / unit, weights=weights))
     centred = targets / unit - mean
     deviation = float(np.sqrt(np.average(centred**2, weights=weights)))
-    return centred / deviation, unit * mean, unit * deviation
+    return (some / unit - mean) / deviation, unit * mean, unit * deviation
 
 
 def unit_of_amounts(amounts: FloatArray) -> float:

@@ -14,8 +14,10 @@ from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.tables import match_rows, read_weights
 from fuzzymeasure._learning.data.classes import known_places, recoding_hint
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
+from fuzzymeasure._learning.data.remote import RemoteDataset
 from fuzzymeasure._learning.data.targets import read_target
 from fuzzymeasure._learning.estimators.lifecycle import Estimator
+from fuzzymeasure._learning.estimators.remote import is_dask_table, read_dataset, score_of
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
 from fuzzymeasure._learning.estimators.summary import summarise
 from fuzzymeasure._learning.fitting.arguments import read_settings
@@ -54,18 +56,20 @@ class ChoquetEstimator(Estimator):
 
     _advice = "Check the directions."
     """For the warning that the best scale is 0."""
+    _fits_on_cluster = True
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the utilities and the measure. If that fails, the estimator stays as it was.
 
         Args:
             X: One row per alternative and one column per criterion: numbers, text or categories,
-                with or without missing values.
+                with or without missing values. A Dask table of numbers stays on its cluster.
             y: One target per row.
             sample_weight: One non-negative weight per row. Whole numbers are counts, so that 2
                 equals a repeated row. Other weights are relative, and their unit does not matter.
         """
-        self._fit(Dataset(X, y, sample_weight))
+        with self._all_or_nothing():
+            self._fit(read_dataset(self, X, y, sample_weight))
         return self
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
@@ -76,8 +80,12 @@ class ChoquetEstimator(Estimator):
             y: Their true labels or amounts, matched to the rows as in `fit`.
             sample_weight: How much each row counts in the score.
         """
+        if is_dask_table(X):
+            return score_of(self, X, y, sample_weight)
         X, y, sample_weight = computed_together(X, y, sample_weight)
-        predicted = self.predict(X)
+        return self._score(X, y, self.predict(X), sample_weight)
+
+    def _score(self, X: Data, y: Data, predicted: np.ndarray, sample_weight: Data) -> float:
         target = read_target(y, X, len(predicted), fitting=False)
         weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(predicted))
         return self._metric(target, predicted, weights / weights.max())
@@ -128,10 +136,12 @@ class ChoquetEstimator(Estimator):
     def directions_(self) -> pd.Series:
         return self.scaler_.directions_
 
-    def _fit(self, data: Dataset) -> tuple[Sample, Fit]:
+    def _fit(self, data: Dataset | RemoteDataset) -> tuple[Sample, Fit]:
         """Fit the model and keep it. The sample has all rows, also those that weigh nothing."""
         with self._all_or_nothing():
-            sample = self._sample(data)
+            sample = (
+                data.sample(self._sample) if isinstance(data, RemoteDataset) else self._sample(data)
+            )
             fit = self._best_fit(data, sample)
             constraints, response = fit.settings.constraints, fit.settings.response
             require_scaled_rows(constraints, response, fit.scaler, sample.values)
@@ -156,7 +166,7 @@ class ChoquetEstimator(Estimator):
         constraints = read_model_constraints(self.constraints, sample.columns, response)
         return self.get_params(deep=False) | {"response": response, "constraints": constraints}
 
-    def _best_fit(self, data: Dataset, sample: Sample) -> Fit:
+    def _best_fit(self, data: Any, sample: Sample) -> Fit:
         """Learn the utilities, and solve for the measure on them."""
         settings = read_settings(self._arguments(sample), sample.columns.names)
         return fit_model(scalings_of(sample, settings), settings)

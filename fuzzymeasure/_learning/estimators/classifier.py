@@ -14,6 +14,7 @@ from fuzzymeasure._learning.data.classes import Classes, as_list
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
 from fuzzymeasure._learning.estimators.class_codes import rising_class
+from fuzzymeasure._learning.estimators.remote import lazy_on_dask
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray
 
@@ -105,6 +106,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
     ) -> None:
         self._store_arguments(locals())
 
+    @lazy_on_dask
     def decision_function(self, X: Data) -> FloatArray:
         """Return one score per row, which as in scikit-learn is positive for `classes_[1]`.
 
@@ -113,12 +115,14 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         scores = self._scores(X)[:, 0]
         return scores if self._positive_place() else -scores
 
+    @lazy_on_dask
     def predict(self, X: Data) -> np.ndarray:
         """Return the class of each row."""
         places = (self.decision_function(X) > 0).astype(np.intp)
         return np.asarray(self.classes_)[places]
 
     @available_if(_is_logistic)
+    @lazy_on_dask
     def predict_proba(self, X: Data) -> FloatArray:
         """Return the probability of each of `classes_` for each row; logistic loss only."""
         scores = self.decision_function(X)

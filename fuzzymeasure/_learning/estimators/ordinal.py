@@ -41,6 +41,7 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
     score = ChoquetEstimator.score  # scikit-learn's mixin, which must come first, would hide it
     thresholds_ = THRESHOLDS
     _advice = "Check the directions, and that the classes run from worst to best."
+    _fits_on_cluster = False
     _saved_as = "ChoquetOrdinalClassifier"
 
     def __init__(

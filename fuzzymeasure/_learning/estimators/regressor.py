@@ -10,6 +10,7 @@ from fuzzymeasure._inputs.rounding import snapped
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.data.targets import read_amounts, unit_of_amounts
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
+from fuzzymeasure._learning.estimators.remote import lazy_on_dask
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray
 
@@ -56,6 +57,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
     ) -> None:
         self._store_arguments(locals())
 
+    @lazy_on_dask
     def predict(self, X: Data) -> FloatArray:
         """Return the predicted target of each row."""
         return self._amounts(self._scores(X)[:, 0])

@@ -1,6 +1,8 @@
 """The model of least penalised risk on a scaled sample: recipes over `Problem`."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,16 +10,19 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from fuzzymeasure._errors import InfeasibleError, InputError, warn
+from fuzzymeasure._errors import FuzzyMeasureError, InfeasibleError, InputError, warn
 from fuzzymeasure._inputs.criteria import read_interactions
+from fuzzymeasure._inputs.partitions import Aligned
 from fuzzymeasure._learning.complexity import covering_k
 from fuzzymeasure._learning.data.dataset import Sample
+from fuzzymeasure._learning.data.remote import RemoteSample
 from fuzzymeasure._learning.data.targets import standardised
 from fuzzymeasure._learning.fitting.arguments import NORMS, AutoAlpha, Settings
 from fuzzymeasure._learning.fitting.constraints import may_depend_on_scale, on_utilities
 from fuzzymeasure._learning.fitting.model import ChoquetModel
 from fuzzymeasure._learning.fitting.response import Response
 from fuzzymeasure._learning.scaling.curves import FittedScaler
+from fuzzymeasure._learning.scaling.remote import RemoteScalings
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.storage import BySize
@@ -33,6 +38,7 @@ from fuzzymeasure._terms.selection import Variance
 from fuzzymeasure._terms.term import named_sets
 from fuzzymeasure._types import FloatArray, Name
 
+_Targets = Callable[[Sample], FloatArray]
 _TOO_STRONG, _MOST_REPEATS = 10.0, 5
 """A fit is repeated if its automatic penalty was this many times stronger than its residuals call
 for, but only so often: where the loss can reach 0, that would never end."""
@@ -67,8 +73,23 @@ class ScaledSample:
     @cached_property
     def varying(self) -> list[int]:
         """The criteria whose utility is not 0 throughout, or all if there are none."""
-        nonzero = self.utilities.any(axis=0)
+        means = np.array([curve.neutral for curve in self.scaler.functions])  # also of remote rows
+        nonzero = self.utilities.any(axis=0) | (means > 0)
         return np.flatnonzero(nonzero | ~nonzero.any()).tolist()
+
+    def local_risk(self, places: Any, targets_of: _Targets) -> Risk:
+        sample = self.sample
+        return self.response.risk(self.left_out[:, places], targets_of(sample), sample.weights)
+
+    def risk(self, places: Any, targets_of: _Targets) -> Risk:
+        """Return the risk of a measure on some of the criteria, wherever the rows are."""
+        if not isinstance(sample := self.sample, RemoteSample):
+            return self.local_risk(places, targets_of)
+        scaler = self.scaler
+        tables = sample.each(lambda part: scaler.transform(part.values)[:, places])
+        others = sample.each(targets_of), sample.each(lambda part: part.weights)
+        parts = [(*each, None) for each in zip(tables, *others, strict=True)]
+        return EmpiricalRisk(self.response.loss, Aligned(parts, sample.starts), None)
 
     @cached_property
     def covering_k(self) -> int:
@@ -113,7 +134,8 @@ class Fit(ChoquetModel):
 
 def scalings_of(sample: Sample, settings: Settings) -> Scalings:
     """Return what all settings with these directions, bounds and loss can scale the rows by."""
-    return Scalings(sample, settings.directions, settings.bounds, settings.response.family)
+    kind: Any = RemoteScalings if isinstance(sample, RemoteSample) else Scalings
+    return kind(sample, settings.directions, settings.bounds, settings.response.family)
 
 
 def fit_model(scalings: Scalings, settings: Settings) -> Fit:
@@ -136,12 +158,12 @@ def minimise_risk(data: ScaledSample, settings: Settings, start: Solution | None
     fit_to = partial(_fit_to_targets, data, settings)
 
     if response.degree:  # alpha refers to standardised targets
-        targets, mean, deviation = standardised(sample.targets, sample.weights)
+        _, mean, deviation = standardised(*sample.all_targets)
         if any(map(may_depend_on_scale, settings.constraints.values())):
             # The same problem as below, in the unit that those constraints speak in.
-            fit = fit_to(sample.targets, alpha * deviation ** (response.degree - norm), start)
+            fit = fit_to(_as_given, alpha * deviation ** (response.degree - norm), start)
             return replace(fit, alpha=alpha)
-        fit = fit_to(targets, alpha, start)
+        fit = fit_to(_standard, alpha, start)
         with np.errstate(over="ignore", invalid="ignore"):
             scale, intercepts = deviation * fit.scale, mean + deviation * fit.intercepts
             if not np.isfinite(scale + intercepts).all():
@@ -149,16 +171,24 @@ def minimise_risk(data: ScaledSample, settings: Settings, start: Solution | None
         return replace(fit, scale=scale, intercepts=intercepts)
 
     if not (alpha and isinstance(settings.alpha, AutoAlpha)):
-        return fit_to(sample.targets, alpha, start)
+        return fit_to(_as_given, alpha, start)
     unit = response.penalty_unit(sample, norm)
-    fit = fit_to(sample.targets, alpha * unit, start)
+    fit = fit_to(_as_given, alpha * unit, start)
     # The curvature of a user's loss of amounts can fall as the fit improves.
     for _ in range(0 if response.name or response.loss.labels else _MOST_REPEATS):
         lower = response.curvature(sample, norm, fit.scores(data.left_out)[:, 0])
         if not 0 < _TOO_STRONG * lower <= unit:
             break
-        unit, fit = lower, fit_to(sample.targets, alpha * lower, fit.solution)
+        unit, fit = lower, fit_to(_as_given, alpha * lower, fit.solution)
     return fit
+
+
+def _as_given(sample: Sample) -> FloatArray:
+    return sample.targets
+
+
+def _standard(sample: Sample) -> FloatArray:
+    return standardised(*sample.all_targets, sample.targets)[0]
 
 
 def _with_family(settings: Settings, data: ScaledSample) -> Settings:
@@ -176,25 +206,31 @@ def _with_family(settings: Settings, data: ScaledSample) -> Settings:
 def _fit_to_targets(
     data: ScaledSample,
     settings: Settings,
-    targets: FloatArray,
+    targets_of: _Targets,
     alpha: float,
     start: Solution | None,
 ) -> Fit:
     """State the `Problem` and solve it, and correct the answer of a relaxation."""
-    criteria, rows, family = _identifiable(data, settings)
+    criteria, places, family = _identifiable(data, settings)
     if start is not None and start.measure.criteria != criteria:
         start = None  # other curves have left other columns constant
     constraints = on_utilities(settings.constraints, data.scaler)
     statements = {**family, "constraints": constraints}
-    risk = settings.response.risk(rows, targets, data.sample.weights)
+    risk = data.risk(places, targets_of)
     monotone = settings.relaxation is None
+    if start is None and isinstance(data.sample, RemoteSample) and settings.penalty != "paper":
+        # Each step is a pass over the cluster, and the optimum of the drawn rows saves a few.
+        with suppress(FuzzyMeasureError):  # they may all be of one class
+            drawn, quiet = data.local_risk(places, targets_of), replace(settings, verbose=False)
+            start = _penalised_optimum(quiet, drawn, alpha, None, criteria=criteria, **statements)
+            start = start if start.scale and start.report.status == "optimal" else None
     best = _penalised_optimum(
         settings, risk, alpha, start, criteria=criteria, monotone=monotone, **statements
     )
     model = data.scaler, best.measure, best.scale, best._intercepts
     fit = Fit(*model, data, settings, alpha, best.report, best)
     if fit.scale and not monotone:
-        fit = _corrected(fit, rows, targets, statements)
+        fit = _corrected(fit, data.left_out[:, places], targets_of(data.sample), statements)
     if not fit.scale:
         # The data leave the measure open. Its stand-in has equal weights, if the constraints allow.
         kept = {label: c for label, c in constraints.items() if not may_depend_on_scale(c)}
@@ -211,8 +247,8 @@ def _fit_to_targets(
 
 def _identifiable(
     data: ScaledSample, settings: Settings
-) -> tuple[tuple[Name, ...], FloatArray, dict[str, Any]]:
-    """Return the criteria of the problem, their utilities and their family.
+) -> tuple[tuple[Name, ...], Any, dict[str, Any]]:
+    """Return the criteria of the problem, their places and their family.
 
     No row says anything of a constant column, so a solver could give it any importance. It is left
     out, unless a constraint or a penalty may name it.
@@ -220,11 +256,11 @@ def _identifiable(
     names = data.sample.columns.names
     may_be_named = settings.constraints or not isinstance(settings.penalty, str | None)
     if may_be_named or len(data.varying) == len(names):
-        return names, data.left_out, settings.family
+        return names, slice(None), settings.family
     criteria, family = tuple(names[place] for place in data.varying), settings.family
     if (sets := settings.interactions) is not None:
         family = {"interactions": [[i for i in members if i in criteria] for members in sets]}
-    return criteria, data.left_out[:, data.varying], family
+    return criteria, data.varying, family
 
 
 def _penalised_optimum(

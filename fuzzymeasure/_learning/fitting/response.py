@@ -80,7 +80,7 @@ class Response:
         """
         if self.name is not None:
             is_poisson = self.name == "poisson"
-            return standardised(sample.targets, sample.weights)[1] if is_poisson else 1.0
+            return standardised(*sample.all_targets)[1] if is_poisson else 1.0
         return self._flatness(norm) if self.loss.labels else self.curvature(sample, norm) or 1.0
 
     @np.errstate(all="ignore")

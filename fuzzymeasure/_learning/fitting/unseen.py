@@ -5,15 +5,17 @@ two is a linear function of them in every row. The pair's coefficient can then b
 without moving a prediction, so the data say nothing of it.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 
 import numpy as np
 
 from fuzzymeasure._chunks import chunks
 from fuzzymeasure._inputs.criteria import interaction_positions
+from fuzzymeasure._learning.data.dataset import Sample
+from fuzzymeasure._learning.data.remote import RemoteSample
 from fuzzymeasure._learning.fitting.fit import Fit
-from fuzzymeasure._learning.scaling.curves import ROUNDING
+from fuzzymeasure._learning.scaling.curves import ROUNDING, FittedScaler
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import BySize
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray, Members
@@ -31,7 +33,15 @@ def unseen_sets(fit: Fit) -> set[Members]:
         return set()
     chosen = interaction_positions(fit.settings.interactions or (), criteria)
     unseen = {s for s in chosen if len(s) > 2 and _are_linear(utilities, np.array([s])).all()}
-    return unseen | unseen_pairs(utilities) if fit.settings.k_additive > 1 else unseen
+    unseen |= unseen_pairs(utilities) if fit.settings.k_additive > 1 else set()
+    if unseen and isinstance(sample := fit.data.sample, RemoteSample):
+        return sample.summed(partial(_still_unseen, fit.scaler, unseen), set.intersection)
+    return unseen
+
+
+def _still_unseen(scaler: FittedScaler, sets: set[Members], part: Sample) -> set[Members]:
+    utilities = scaler.transform(part.values)
+    return {members for members in sets if _are_linear(utilities, np.array([members])).all()}
 
 
 def unseen_pairs(utilities: FloatArray) -> set[Members]:

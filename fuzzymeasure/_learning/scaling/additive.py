@@ -5,7 +5,9 @@ prior moves towards the one under which the data are most probable. So every col
 smoothness, and none is searched for on a grid.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -58,7 +60,7 @@ class AdditiveFit:
         self._least_dispersion, self.dispersion = least * dispersion, max(1, least) * dispersion
         self.covariance = np.empty((0, 0))
         """That of the coefficients at the last step, if no sign bound them."""
-        self._loss_hessian: FloatArray | None = None
+        self._loss_hessian = np.empty((0, 0))
         self._score_variances: FloatArray | None = None
 
     def improve(self, iterations: int) -> None:
@@ -67,6 +69,13 @@ class AdditiveFit:
             if self.covariance.size:
                 self._update_priors()
             self._newton_step()
+
+    def __sizeof__(self) -> int:
+        return self.design.__sizeof__()  # for Dask
+
+    def summed(self, ask: Callable[["AdditiveFit"], Any], *, with_covariance: bool = False) -> Any:
+        """Return a sum over the rows, which `ask` takes of a fit to some of them."""
+        return ask(self)
 
     def scores(self) -> FloatArray:
         return self.design.scores(self.coefficients)
@@ -87,18 +96,19 @@ class AdditiveFit:
         return self.design.hessian(self.weights * curvatures)
 
     def _newton_step(self) -> None:
-        design, weights, start = self.design, self.weights, self.coefficients
+        design, start = self.design, self.coefficients
         signs, priors = np.zeros(design.size), []
         for place, (basis, part) in enumerate(zip(self.bases, design.parts, strict=True)):
             signs[part][: basis.rises] = self.signs[place]
             priors.append(np.tensordot(self.variances[place], basis.covariances, 1))
         self._precision = linalg.block_diag(*map(_inverse, priors), _INTERCEPT_PRECISION)
-        slopes, curvatures = self.derivatives(self.scores())
-        if self._loss_hessian is None or self.loss.name != "squared":
-            self._loss_hessian = self._hessian(curvatures)
+        is_stale = not self._loss_hessian.size or self.loss.name != "squared"
+        sums = self.summed(partial(AdditiveFit._gradient_and_hessian, with_hessian=is_stale))
+        if is_stale:
+            self._loss_hessian = sums[1:]
         self.covariance = _inverse(self._loss_hessian / self.dispersion + self._precision)
         self._score_variances = None
-        gradient = design.gradient(weights * slopes) / self.dispersion + self._precision @ start
+        gradient = sums[0] / self.dispersion + self._precision @ start
         end = nearest_with_signs(start - self.covariance @ gradient, self.covariance, signs)[0]
         if (signs * start >= 0).all():  # else a direction is new, and the objective has to rise
             before = self._objective(start)
@@ -106,9 +116,22 @@ class AdditiveFit:
                 end = (start + end) / 2
         self.coefficients = end
 
+    def _gradient_and_hessian(self, with_hessian: bool) -> FloatArray:
+        slopes, curvatures = self.derivatives(self.scores())
+        hessian = [self._hessian(curvatures)] if with_hessian else []
+        return np.vstack([self.design.gradient(self.weights * slopes), *hessian])
+
+    @np.errstate(over="ignore")
+    def _loss(self, coefficients: FloatArray) -> float:
+        return float(self.weights @ self._losses(self.design.scores(coefficients)))
+
+    def _squared_slope_and_curvature(self) -> FloatArray:
+        slopes, curvatures = self.derivatives(self.scores())
+        return np.array([self.weights @ slopes**2, self.weights @ curvatures])
+
     @np.errstate(over="ignore")
     def _objective(self, coefficients: FloatArray) -> float:
-        loss = self.weights @ self._losses(self.design.scores(coefficients))
+        loss = self.summed(lambda fit: fit._loss(coefficients))
         return float(loss / self.dispersion + coefficients @ self._precision @ coefficients / 2)
 
     def _update_priors(self) -> None:
@@ -121,11 +144,10 @@ class AdditiveFit:
             degrees_of_freedom = variances * np.tensordot(basis.covariances, determined, 2)
             self.variances[place] = squares / (degrees_of_freedom.clip(0) + _HYPERPRIOR_WEIGHT)
         if not self.loss.labels:  # Pearson's estimate
-            slopes, curvatures = self.derivatives(self.scores())
+            squares, curvature = self.summed(AdditiveFit._squared_slope_and_curvature)
             spent = self.design.size - np.vdot(self.covariance, self._precision)
             left = max(1 - spent / self.weights.sum(), _LEAST_RESIDUAL_SHARE)
-            dispersion = (self.weights @ slopes**2) / (self.weights @ curvatures) / left
-            self.dispersion = max(float(dispersion), self._least_dispersion)
+            self.dispersion = max(float(squares / curvature / left), self._least_dispersion)
 
 
 def nearest_with_signs(
@@ -150,19 +172,18 @@ def nearest_with_signs(
 
 def loss_and_targets(sample: Sample, family: str) -> tuple[str, FloatArray]:
     """Return the name of the loss that suits the targets, and them in the unit of its priors."""
-    targets, weights = sample.targets, sample.weights
+    (targets, weights), own = sample.all_targets, sample.targets
     if family == "choices":  # their priors are in log-odds too
-        return "logistic", targets
+        return "logistic", own
     if family == "counts" and targets.min() >= 0 and targets.max() > 0:
-        relative = targets / targets.max()
-        return "poisson", relative / np.average(relative, weights=weights)
+        return "poisson", own / targets.max() / np.average(targets / targets.max(), weights=weights)
     if len(np.unique(targets)) == 2:
-        return "logistic", np.where(targets == targets.max(), 1.0, -1.0)
+        return "logistic", np.where(own > targets.min() / 2 + targets.max() / 2, 1.0, -1.0)
     if family == "with outliers":
         low, high = np.quantile(targets, _BULK, weights=weights, method="inverted_cdf")
-        reach = high / 2 - low / 2
-        targets = np.clip(targets, low - reach, high + reach) if reach else targets
-    return "squared", standardised(targets, weights)[0]
+        if reach := high / 2 - low / 2:
+            targets, own = (np.clip(each, low - reach, high + reach) for each in (targets, own))
+    return "squared", standardised(targets, weights, own)[0]
 
 
 def _cholesky(matrix: FloatArray) -> FloatArray:

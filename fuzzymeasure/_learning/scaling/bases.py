@@ -51,7 +51,7 @@ class Basis:
         return self.heights.shape[1]
 
 
-def ordered_basis(column: Distribution, weights: FloatArray, most_knots: int) -> Basis:
+def ordered_basis(column: Distribution, most_knots: int) -> Basis:
     """Return curves that are linear between knots. `most_knots` is even, so none is a midpoint."""
     knots = column.knots[column.spread(column.knots, most_knots)]
     places = Curve(knots, np.arange(float(len(knots))))(column.values)
@@ -60,7 +60,7 @@ def ordered_basis(column: Distribution, weights: FloatArray, most_knots: int) ->
     heights = np.tri(len(knots), rises, -1)
     if column.has_missing:
         # Until its rows say otherwise, "missing" is at the mean of the other rows.
-        mass = (weights @ rows)[:-1]
+        mass = column.weights @ _shares(places, len(knots))
         heights = np.block([[heights, np.zeros((len(knots), 1))], [mass @ heights / mass.sum(), 1]])
         covariances = np.pad(covariances, (0, 1))
         covariances[-1, -1, -1] = 1
@@ -115,6 +115,9 @@ class AdditiveDesign:
         ends = np.cumsum([0, *(basis.size for basis in bases)]).tolist()
         self.parts = [slice(start, end) for start, end in pairwise(ends)]
         self.size = ends[-1] + 1
+
+    def __sizeof__(self) -> int:
+        return int(self._rows.data.nbytes + self._rows.indices.nbytes)
 
     def mixed(self, mixing: sparse.csr_array) -> "AdditiveDesign":
         """Return the design whose rows are these weighted sums of its own."""

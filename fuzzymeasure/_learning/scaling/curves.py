@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fuzzymeasure._chunks import chunks
 from fuzzymeasure._inputs.rounding import SINGLE_ERROR, snapped
 from fuzzymeasure._learning.data.columns import Columns
 from fuzzymeasure._types import BoolArray, FloatArray
@@ -13,6 +14,8 @@ SIGNS = {"increasing": 1, "decreasing": -1, "free": 0}
 """The directions that a utility can have."""
 ROUNDING = 1e-9
 """Between utilities, effects or shares, which are of the order of 1, a smaller difference is 0."""
+_ARRAYS_OF_A_CURVE = 16
+"""About how many numbers the utility of one value takes to compute."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +86,9 @@ class FittedScaler:
     def transform(self, values: FloatArray) -> FloatArray:
         """Return the utilities of rows that `columns` has read."""
         utilities = np.empty(values.shape, order="F")
-        for place, function in enumerate(self.functions):
-            utilities[:, place] = function(values[:, place])
+        for rows in chunks(len(values), _ARRAYS_OF_A_CURVE):
+            for place, function in enumerate(self.functions):
+                utilities[rows, place] = function(values[rows, place])
         return utilities
 
 

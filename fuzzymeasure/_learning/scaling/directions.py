@@ -31,7 +31,7 @@ def read_directions(directions: Any, columns: Columns) -> list[str]:
 
     An unordered column is "free". One word for all columns speaks of those that have an order.
     """
-    words = _words(directions, columns.names)
+    words = direction_words(directions, columns.names)
     for place, (name, word) in enumerate(zip(columns.names, words, strict=True)):
         if name in columns.unordered:
             if word in ("increasing", "decreasing") and not isinstance(directions, str):
@@ -44,7 +44,7 @@ def read_directions(directions: Any, columns: Columns) -> list[str]:
     return words
 
 
-def _words(directions: Any, criteria: Sequence[Name]) -> list[str]:
+def direction_words(directions: Any, criteria: Sequence[Name]) -> list[str]:
     if isinstance(directions, pd.Series):
         labels = directions.index
         by_name = set(labels) <= set(criteria) or not (is_numbered(labels) or is_numbered(criteria))

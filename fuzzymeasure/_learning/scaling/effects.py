@@ -1,6 +1,6 @@
 """Each column's effect on the target in the additive model, and its refit to a measure."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,10 +46,14 @@ class Effects(NamedTuple):
 
 
 def fit_effects(
-    sample: Sample, bases: list[Basis], directions: Sequence[str], family: str
+    sample: Sample,
+    bases: list[Basis],
+    directions: Sequence[str],
+    family: str,
+    kind: Callable[..., AdditiveFit] = AdditiveFit,
 ) -> Effects:
     """Fit the effects. An "auto" direction becomes the one that left-out rows prefer."""
-    fit = AdditiveFit(bases, [SIGNS.get(word, 0) for word in directions], sample, family)
+    fit = kind(bases, [SIGNS.get(word, 0) for word in directions], sample, family)
     fit.improve(_FREE_ITERATIONS)
     for place, word in enumerate(directions):
         if word == "auto":
@@ -104,7 +108,7 @@ def bases_of(sample: Sample, ordered: Mapping[int, Distribution], copies: int = 
             "levels, or use fewer columns."
         )
     return [
-        ordered_basis(ordered[place], sample.weights, _knots_for_each(sample.columns, copies))
+        ordered_basis(ordered[place], _knots_for_each(sample.columns, copies))
         if place in ordered
         else level_basis(sample.values[:, place], sample.columns.level_count(name))
         for place, name in enumerate(sample.columns.names)

@@ -12,6 +12,7 @@ from fuzzymeasure._learning.data.dataset import Sample
 from fuzzymeasure._learning.data.individuals import FEWEST_INDIVIDUALS
 from fuzzymeasure._learning.data.targets import unit_of_amounts
 from fuzzymeasure._learning.scaling.distribution import Distribution
+from fuzzymeasure._learning.scaling.tally import Tally
 from fuzzymeasure._types import BoolArray, FloatArray, IntArray
 
 MOST_KNOTS = 40
@@ -25,15 +26,20 @@ _RESOLUTION = 1e-13
 def with_knots(sample: Sample, place: int) -> Distribution:
     """Return the distribution of an ordered column, with its knots."""
     column = Distribution.of(sample.values[:, place], sample.weights)
-    values = column.values
-    counts = np.bincount(column.of_row, sample.individuals)[: len(values)]
-    counts = np.maximum(np.rint(counts), 1).astype(np.int64)
-    rare = counts < FEWEST_INDIVIDUALS
+    counts = np.bincount(column.of_row, sample.individuals)[: len(column.values)].astype(np.float64)
+    tally = Tally(column.values, column.weights, counts, counts)
+    return replace(column, knots=knots_of(tally.bounded()))
+
+
+def knots_of(tally: Tally) -> FloatArray:
+    values, counts = tally.values, np.maximum(np.rint(tally.individuals), 1).astype(np.int64)
+    rare = np.rint(tally.holders) < FEWEST_INDIVIDUALS
     if len(values) == 1:  # the curve is constant, wherever its knot is
-        return replace(column, knots=(values == 0) * 1.0 if rare[0] else values)
+        return (values == 0) * 1.0 if rare[0] else values
     kept = np.flatnonzero(~rare | _well_spaced(counts))
+    column = Distribution(values, tally.weights, kept[:0], values, False)
     kept = kept[column.spread(values[kept], MOST_KNOTS)]
-    return replace(column, knots=_rounded(values, counts, rare, kept))
+    return _rounded(values, counts, rare, kept)
 
 
 def _well_spaced(counts: IntArray) -> BoolArray:

@@ -6,6 +6,7 @@ keeps a row's own target out of its utilities.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -40,13 +41,21 @@ def best_sign(fit: AdditiveFit, place: int) -> int:
     # The scores vary less once the rises that the direction holds at 0 are known.
     held = np.flatnonzero(signs * (nearest == 0))
     factor = np.linalg.cholesky(fit.covariance[np.ix_(held, held)])
-    lost = (fit.design.scores(np.linalg.solve(factor, fit.covariance[held]).T) ** 2).sum(axis=1)
+    ask = partial(_gains, nearest, np.linalg.solve(factor, fit.covariance[held]).T)
+    mean, *powers = fit.summed(ask, with_covariance=True) / fit.weights.sum()
+    spread = max(np.polyval(powers, -mean), 0)
+    return 0 if mean > _SIGNIFICANT * np.sqrt(spread / fit.weights.sum()) else sign
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _gains(nearest: FloatArray, known: FloatArray, fit: AdditiveFit) -> FloatArray:
+    """Return the sum of what the rows gain by a free column, and the three terms of its spread."""
+    lost = (fit.design.scores(known) ** 2).sum(axis=1)
     variances = fit.score_variances()
     gains = left_out_losses(fit, fit.design.scores(nearest), np.maximum(variances - lost, 0))
     gains -= left_out_losses(fit, fit.scores(), variances)
-    mean = np.average(gains, weights=fit.weights)
-    spread = np.average(fit.individual_weights * (gains - mean) ** 2, weights=fit.weights)
-    return 0 if mean > _SIGNIFICANT * np.sqrt(spread / fit.weights.sum()) else sign
+    each = fit.individual_weights
+    return np.array([gains, each, 2 * each * gains, each * gains**2]) @ fit.weights
 
 
 def left_out_losses(fit: AdditiveFit, scores: FloatArray, variances: FloatArray) -> FloatArray:

@@ -28,7 +28,7 @@ from fuzzymeasure._learning.scaling.distribution import Distribution
 from fuzzymeasure._learning.scaling.effects import Effects, bases_of, fit_effects, refit_effects
 from fuzzymeasure._learning.scaling.knots import with_knots
 from fuzzymeasure._learning.scaling.learned import learned_effects, shape_coefficients
-from fuzzymeasure._types import FloatArray, Name
+from fuzzymeasure._types import BoolArray, FloatArray, Name
 
 MIXABLE = ("rank", "minmax", "learned", "smooth")
 _SCALINGS = ("rank", "ecdf", "minmax", "learned", "smooth", None)
@@ -105,7 +105,7 @@ class Scalings:
         """Return the columns that were given a direction automatically, and clearly have none."""
         if "auto" not in self.stated:
             return []
-        turns = self._regression.turning() & (np.array(self.stated) == "auto")
+        turns = self._turns() & (np.array(self.stated) == "auto")
         places = np.flatnonzero(turns & (np.array(directions) != "free"))
         return [self.sample.columns.names[place] for place in places]
 
@@ -139,6 +139,9 @@ class Scalings:
             other = copy(self)
             other.effects = refit
             yield other
+
+    def _turns(self) -> BoolArray:
+        return self._regression.turning()
 
     def _shape_coefficients(self, features: FloatArray) -> FloatArray:
         return shape_coefficients(features, self.sample)
@@ -190,7 +193,7 @@ class Scalings:
                 return _as_utility(learned[place], column, direction)
             case "smooth":
                 return _as_utility(self._effects[place], column, direction)
-        _require_utilities(self.sample, place)
+        require_utilities(self.sample, place)
         return Curve(_ENDS, _ENDS).directed(direction)
 
     def _with_missing(self, utility: Curve, place: int, scaling: Any) -> Curve:
@@ -250,7 +253,7 @@ def _lines_between(bounds: Any, columns: Columns, stated: list[str]) -> dict[Nam
     return lines
 
 
-def _require_utilities(sample: Sample, place: int) -> None:
+def require_utilities(sample: Sample, place: int) -> None:
     name, column = sample.columns.names[place], sample.values[:, place]
     if not (inside := are_utilities(column) | np.isnan(column)).all():
         raise InputError(
