@@ -67,6 +67,9 @@ class Coordinates(Space):
         """How many rows `all_gains` has."""
         return float(powers_of_two(self.partner_counts).sum())
 
+    def arithmetic_mean(self) -> SetFunction:
+        return self.to_function(self.uniform(), SetFunction)
+
     def choquet(self, row: FloatArray) -> FloatArray:
         """The Choquet integral of one row."""
         return self.design(row[np.newaxis]).transpose(np.ones(1))

@@ -19,7 +19,9 @@ from fuzzymeasure._coordinates.rays import (
 )
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
 from fuzzymeasure._coordinates.symmetric import symmetric_coordinates
+from fuzzymeasure._coordinates.tangent import TangentCoordinates
 from fuzzymeasure._errors import SizeLimitError
+from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.ranks import MAX_SYMMETRIC_ORDER
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._measures.storage import BySize, ValueTable
@@ -137,6 +139,8 @@ def of_columns(columns: tuple[Name, ...]) -> MobiusCoordinates:
 def coordinates_holding(function: SetFunction) -> tuple[Coordinates, FloatArray]:
     """Return the fewest coordinates that hold a function as it is stored, and its vector."""
     criteria, count = function.criteria, len(function.criteria)
+    if isinstance(function._storage, Distorted):
+        return (own := TangentCoordinates(criteria, function._storage)), own.uniform()
     if isinstance(function._storage, ValueTable):
         return ValueCoordinates(criteria), function._storage.values[1:]
     if isinstance(function._storage, BySize):

@@ -38,6 +38,7 @@ def members_of(mask: int) -> Members:
 
 def subset_sizes(count: int) -> IntArray:
     """Return |S| for every subset, in binary order."""
+    require_table(count, "Listing every subset")
     return np.bitwise_count(np.arange(1 << count)).astype(np.int64)
 
 

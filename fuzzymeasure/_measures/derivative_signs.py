@@ -15,6 +15,7 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.junction_tree import junction_tree, lowest_sets
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, members_of
 from fuzzymeasure._measures.algebra import conjugate, derivative, negated, spread, table_derivative
+from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import Members
 
@@ -34,6 +35,8 @@ def find_violation(function: Storage, order: int, slack: float) -> Violation | N
 
 def worst_violations(function: Storage, order: int, slack: float) -> Iterator[Violation]:
     """Yield the lowest point of each derivative of this order that falls below −slack."""
+    if isinstance(function, Distorted) and order == 1:
+        return
     used, function = derivative(function)
     found: Iterable[Violation]
     if isinstance(function := compact(function), ValueTable):

@@ -22,7 +22,8 @@ from fuzzymeasure._lattice.closures import pinned, upper_closure
 from fuzzymeasure._lattice.subsets import criteria_count, disjoint_pairs
 from fuzzymeasure._measures import dispersion, indices, integrals
 from fuzzymeasure._measures.algebra import derivative
-from fuzzymeasure._measures.storage import Storage, restored_storage
+from fuzzymeasure._measures.distorted import restored
+from fuzzymeasure._measures.storage import Storage
 from fuzzymeasure._pickling import Picklable, saved_as
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -44,7 +45,7 @@ class ChoquetDistribution(Picklable, rv_continuous):
         return {"numbers": self._measure.saved(), "seed": self.random_state}
 
     def _restore(self, numbers: dict[str, Any], seed: Any) -> None:
-        super()._restore(measure=restored_storage(numbers), seed=seed)
+        super()._restore(measure=restored(numbers), seed=seed)
 
     def _updated_ctor_param(self) -> dict[str, Any]:
         """Return the arguments from which SciPy makes a frozen copy."""

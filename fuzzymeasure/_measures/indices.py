@@ -16,6 +16,7 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.arguments import one_of
 from fuzzymeasure._lattice.subsets import criteria_count, halves, require_table, subset_sizes
 from fuzzymeasure._measures.algebra import derivative, spread, table_derivative
+from fuzzymeasure._measures.distorted import LambdaMeasure, lambda_derivative
 from fuzzymeasure._measures.ranks import subset_counts
 from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, Members
@@ -93,7 +94,7 @@ def interaction(function: Storage, members: Members, index: Any = "shapley") -> 
     """Return the named index of one subset."""
     (contrast, presence), size = _INDICES[one_of("index", index, _INDICES)], len(members)
     if contrast is None or size == 1:
-        return mean_value(derivative(function, members)[1], presence)
+        return _mean_derivative(function, members, presence)
     if not members:
         return 0.0
     if isinstance(function, ValueTable):
@@ -111,8 +112,17 @@ def interaction(function: Storage, members: Members, index: Any = "shapley") -> 
     return float(total)
 
 
+def _mean_derivative(function: Storage, members: Members, presence: Presence) -> float:
+    if not isinstance(function, LambdaMeasure):
+        return mean_value(derivative(function, members)[1], presence)
+    chances = size_probabilities(presence, function.count - len(members))
+    return float(lambda_derivative(function.numbers, members, chances))
+
+
 def mean_value(function: Storage, presence: Presence = shapley) -> float:
     """Return the mean of v(B)."""
+    if isinstance(function, LambdaMeasure):
+        return _mean_derivative(function, (), presence)
     if isinstance(function, ValueTable):
         return float(function.values @ probabilities(presence, function.count))
     if isinstance(function, BySize):
@@ -122,6 +132,8 @@ def mean_value(function: Storage, presence: Presence = shapley) -> float:
 
 def importances(function: Storage, presence: Presence = shapley) -> FloatArray:
     """Return each criterion's mean gain, which by default is its Shapley value."""
+    if isinstance(function, LambdaMeasure):
+        return np.array([_mean_derivative(function, (i,), presence) for i in range(function.count)])
     if isinstance(function := compact(function), ValueTable):
         weights, values = probabilities(presence, function.count - 1), function.values
         return np.array([table_derivative(values, (i,)) @ weights for i in range(function.count)])
@@ -149,6 +161,9 @@ def interaction_matrix(function: Storage, index: Any) -> FloatArray:
             upper[*members.T] = numbers
     elif isinstance(function, BySize):
         upper = np.triu(upper + interaction(function, (0, 1), index), 1)
+    elif isinstance(function, LambdaMeasure):
+        for pair in combinations(range(function.count), 2):
+            upper[pair] = _mean_derivative(function, pair, presence)
     elif function.count > 1:
         weights = probabilities(presence, function.count - 2)
         for pair in combinations(range(function.count), 2):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._chunks import chunks
+from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -101,6 +102,8 @@ def sugeno(function: Storage, rows: FloatArray) -> FloatArray:
 
 def _chain_values(function: Storage, order: IntArray) -> FloatArray:
     """Return v(A_j) for each row and j, where A_j holds the criteria order[row, j:]."""
+    if isinstance(function, Distorted):
+        return function.distortion(np.cumsum(function.weights[order[:, ::-1]], axis=1)[:, ::-1])
     if isinstance(function, ValueTable):
         return function.values[np.cumsum(1 << order[:, ::-1], axis=1)[:, ::-1]]
     if isinstance(function, BySize):

@@ -11,15 +11,16 @@ from fuzzymeasure._inputs.criteria import read_criteria
 from fuzzymeasure._inputs.documents import entries, field, read_document
 from fuzzymeasure._inputs.tables import read_vector
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA
+from fuzzymeasure._measures import distorted
 from fuzzymeasure._measures.families import MOST_TABULATED, symmetric
 from fuzzymeasure._measures.reading import in_order, mobius_of_entries, read_values
-from fuzzymeasure._measures.storage import BySize, Named, SparseMobius, Storage
+from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE, BySize, Named, SparseMobius, Storage
 from fuzzymeasure._measures.structure import is_symmetric
 from fuzzymeasure._types import Name
 
 _FORMAT = "fuzzymeasure"
 _VERSION = 2
-"""It adds "values_by_size". A function that does without is written in version 1."""
+"""It adds "values_by_size" and "weights". A function without them is written in version 1."""
 
 
 def to_json(criteria: Sequence[Name], function: Storage) -> str:
@@ -27,6 +28,8 @@ def to_json(criteria: Sequence[Name], function: Storage) -> str:
     document = {"format": _FORMAT, "version": 1, "criteria": list(criteria)}
     if isinstance(function, BySize) and function.count > MAX_TABLE_CRITERIA:
         document |= {"version": _VERSION, "values_by_size": function.values.tolist()}
+    elif isinstance(function, distorted.Distorted):
+        document |= {"version": _VERSION} | {k: own.tolist() for k, own in function.saved().items()}
     elif not isinstance(function, SparseMobius):
         document["order"] = "cardinality"
         document["values"] = in_order(function.value_table(), "cardinality").tolist()
@@ -54,6 +57,8 @@ def _read(document: dict[str, Any]) -> Named:
                 'and stands in place of "values" and "mobius".'
             )
         return names, symmetric(values)
+    if document["version"] > 1 and "weights" in document:
+        return (names := read_criteria(criteria)), _read_distorted(document, len(names))
     if ("values" in document) == ("mobius" in document):
         raise InputError('It must have either "values" or "mobius", and not both.')
     if "values" in document:
@@ -67,3 +72,17 @@ def _read(document: dict[str, Any]) -> Named:
         for entry in entries(document, "mobius", dict)
     ]
     return mobius_of_entries(listed, "mobius", criteria)
+
+
+def _read_distorted(document: dict[str, Any], count: int) -> Storage:
+    keys = "weights", "owa_weights" if "owa_weights" in document else "exponent"
+    saved = {key: read_vector(entries(document, key, float), key) for key in keys}
+    for key, own in saved.items():
+        if key == "exponent":
+            if own.size != 1 or abs(own[0]) > distorted.MAX_EXPONENT:
+                raise InputError(
+                    f'"{key}" must hold one number within ±{distorted.MAX_EXPONENT:g}.'
+                )
+        elif own.size != count or own.min() < 0 or abs(own.sum() - 1) > NEGLIGIBLE_SHARE:
+            raise InputError(f'"{key}" must hold {count} numbers of 0 or more that sum to 1.')
+    return distorted.stored(distorted.restored(saved))

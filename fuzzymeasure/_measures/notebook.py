@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 
 from fuzzymeasure._lattice.subsets import cardinality_order, members_of
+from fuzzymeasure._measures.distorted import Wowa
 from fuzzymeasure._measures.indices import importances
 from fuzzymeasure._measures.storage import Storage, without_rounding
 from fuzzymeasure._measures.subset_text import write_cell
@@ -17,6 +18,8 @@ _ROWS_SHOWN = 16
 
 def function_html(title: str, criteria: Sequence[Name], function: Storage) -> str:
     """Return the Shapley values and, for a few criteria, the numbers of every subset."""
+    if isinstance(function, Wowa):  # it is too large for its Shapley values
+        return f"<p><strong>{escape(title)}</strong></p>"
     importance = without_rounding(importances(function))
     shown = np.sort(np.argsort(-np.abs(importance), kind="stable")[:_ROWS_SHOWN])
     parts = [

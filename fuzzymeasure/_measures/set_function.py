@@ -25,6 +25,7 @@ from fuzzymeasure._measures import (
     validity,
 )
 from fuzzymeasure._measures.derivative_signs import find_violation
+from fuzzymeasure._measures.distorted import restored
 from fuzzymeasure._measures.notebook import function_html
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
@@ -32,7 +33,6 @@ from fuzzymeasure._measures.storage import (
     SparseMobius,
     Storage,
     ValueTable,
-    restored_storage,
 )
 from fuzzymeasure._measures.violations import violations
 from fuzzymeasure._pickling import Picklable
@@ -320,7 +320,7 @@ class SetFunction(Picklable):
 
     def _restore(self, criteria: tuple[Name, ...], numbers: dict[str, Any]) -> None:
         object.__setattr__(self, "_criteria", criteria)
-        object.__setattr__(self, "_storage", restored_storage(numbers))
+        object.__setattr__(self, "_storage", restored(numbers))
 
     @classmethod
     def _from_storage(cls, criteria: tuple[Name, ...], storage: Storage) -> Self:

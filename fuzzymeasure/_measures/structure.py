@@ -8,6 +8,7 @@ import scipy
 
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, mask_of, subset_sizes
 from fuzzymeasure._lattice.transforms import walsh_transform
+from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.ranks import subset_counts
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
@@ -23,6 +24,8 @@ from fuzzymeasure._types import EPSILON, FloatArray, Members
 
 def additivity(function: Storage) -> int:
     """Return the least k ≥ 1 for which v is k-additive, up to the rounding of its numbers."""
+    if isinstance(function, Distorted):
+        return function.degree()
     magnitude = function.magnitude() or 1.0
     noise = TOLERANCE if _are_float32(function.numbers) else NEGLIGIBLE_SHARE
     if isinstance(function, BySize):
@@ -142,6 +145,9 @@ def _ends_after(numbers: FloatArray, places: FloatArray | int) -> np.ndarray:
 
 def are_equal(first: Storage, second: Storage) -> bool:
     """Tell whether two functions of the same criteria hold exactly the same numbers."""
+    if isinstance(first, Distorted) or isinstance(second, Distorted):
+        each = (own.saved().values() for own in (first, second))
+        return type(first) is type(second) and all(map(np.array_equal, *each))
     if isinstance(first, SparseMobius) and isinstance(second, SparseMobius):
         return len(first.blocks) == len(second.blocks) and all(
             np.array_equal(ours.members, theirs.members)

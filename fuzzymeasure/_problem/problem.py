@@ -21,6 +21,7 @@ from fuzzymeasure._problem.exported import CvxpyProgram
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.k_maxitive import best_k_maxitive
 from fuzzymeasure._problem.ordering import least_squares_ranking, least_squares_sorting, with_order
+from fuzzymeasure._problem.parametric import best_in_family
 from fuzzymeasure._problem.path import solve_path
 from fuzzymeasure._problem.polytope import read_request, sample
 from fuzzymeasure._problem.posterior import posterior
@@ -252,6 +253,32 @@ class Problem(Immutable):
             InfeasibleError: no k-maxitive measure meets the constraints.
         """
         best = best_k_maxitive(self._description, k, tolerance, time_limit, verbose)
+        return with_warnings(identified(best))
+
+    def solve_family(
+        self,
+        family: Literal["lambda", "wowa"],
+        *,
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
+        verbose: bool = False,
+    ) -> Solution:
+        """Solve over Sugeno's λ-measures, or over those of weighted ordered weighted averages.
+
+        The family takes the place of `k_additive` and `interactions`, and the constraints must be
+        linear. Neither family is convex, so the status is "local" unless a bound proves "optimal".
+        `report.gap` is the distance to that bound, and `parameters` describes the measure.
+
+        Args:
+            family: "lambda" or "wowa".
+            tolerance: as for `solve`.
+            time_limit: seconds, after which the best measure so far is returned with a warning.
+            verbose: whether to show a progress bar.
+
+        Raises:
+            InfeasibleError: no measure of the family was found that meets the constraints.
+        """
+        best = best_in_family(self._description, family, tolerance, time_limit, verbose)
         return with_warnings(identified(best))
 
     def range(self, quantity: Quantity) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from fuzzymeasure._coordinates.direct_sum import Copies
 from fuzzymeasure._coordinates.family import coordinates_holding, of_columns
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import list_names, suggestion
+from fuzzymeasure._measures.distorted import restored
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._model.blocks import Blocks, Extra, Reference
 from fuzzymeasure._model.point import Point
@@ -34,7 +35,8 @@ class Report(Picklable):
     Attributes:
         solver: the name of the solver whose answer this is. Ours and CVXPY's are in lower case.
         status: "optimal" if the gap, or else the optimality conditions, were checked to be within
-            the tolerance; otherwise "inaccurate" or "time_limit", or in a path "failed".
+            the tolerance; otherwise "inaccurate" or "time_limit", in a path "failed", and from
+            `solve_family` "local".
         seconds: wall-clock time, with building and checking.
         iterations: as the solver counts them.
         gap: an upper bound on the distance to the optimal objective, or NaN if none is known.
@@ -105,6 +107,8 @@ class Solution(Picklable):
     _separable: bool = False
     _separated_share: float = 0.0
     _declared: dict[Any, Values] = field(default_factory=dict)
+    _parameters: dict[str, FloatArray] = field(default_factory=dict)
+    """Of a measure from `solve_family`, as it is saved."""
 
     __iter__ = None  # or `__getitem__` would make it pass for a sequence
 
@@ -129,6 +133,11 @@ class Solution(Picklable):
     def duals(self) -> dict[Hashable, float]:
         """By label: how fast the objective would fall if that constraint were loosened."""
         return dict(self._duals)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """From `solve_family`: "densities" and "lambda_", or "weights" and "owa_weights"."""
+        return restored(self._parameters).shown(self.measure.criteria) if self._parameters else {}
 
     def __getitem__(self, variable: Any) -> Any:
         if isinstance(variable, str):

@@ -61,7 +61,7 @@ class MobiusPenalty(UserFunction, MeasureTerm):
         weights = blocks.units.scale**self._norm * self._weights(coordinates)
         if not weights.any():
             return Linear(blocks, blocks.join())
-        if not coordinates.is_symmetric:
+        if not coordinates.is_symmetric and weights.size == coordinates.size:
             return (Lasso if self._norm == 1 else Ridge)(blocks, _coefficients(blocks), weights)
         # A coefficient is as much smaller as it has more copies, so the scores take their number.
         factors = sparse.diags_array(coordinates.copies ** (1 / self._norm), format="csr")
@@ -71,7 +71,7 @@ class MobiusPenalty(UserFunction, MeasureTerm):
 
     def _weights(self, coordinates: Coordinates) -> FloatArray:
         if self._function is None:
-            return np.ones(coordinates.size)
+            return np.ones(coordinates.copies.size)
         criteria, (subsets, places) = coordinates.criteria, coordinates.every_subset()
         with self._calling() as function:
             each = [self._weight(function, tuple(criteria[i] for i in s)) for s in subsets]
@@ -115,7 +115,8 @@ class GroupPenalty(MeasureTerm):
         if not groups:
             return Linear(blocks, blocks.join())
         layout = np.concatenate(groups), np.array([group.size for group in groups])
-        return GroupLasso(blocks, _coefficients(blocks), weights, *layout, blocks.space.size)
+        width = blocks.coordinates.copies.size
+        return GroupLasso(blocks, _coefficients(blocks), weights, *layout, width)
 
     def _places(self, coordinates: Coordinates) -> list[IntArray]:
         """Return where each group's coefficients stand. Those past k_additive are 0 anyway."""

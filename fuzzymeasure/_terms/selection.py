@@ -28,8 +28,9 @@ class Variance(MeasureTerm):
     def _bind_alone(self, blocks: Blocks) -> Part:
         coordinates = blocks.coordinates
         require_two_criteria(self, coordinates)
-        mean = coordinates.to_function(coordinates.uniform(), SetFunction)
-        form, centre, _ = coordinates.distance(mean, "choquet_coefficients")
+        form, centre, _ = coordinates.distance(
+            coordinates.arithmetic_mean(), "choquet_coefficients"
+        )
         return Quadratic(blocks, form / (1 - 1 / coordinates.count), centre, 0.0)
 
 
