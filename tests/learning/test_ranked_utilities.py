@@ -109,6 +109,7 @@ def test_a_conflict_that_no_curves_resolve_is_named_and_an_interaction_resolves_
         (CROSSED, [*"ab"], {"directions": {"w": "increasing"}}, fm.InputError, "directions"),
         (CROSSED, [*"ab"], {"directions": "free"}, fm.InputError, "monotone"),
         (CROSSED.assign(z=[*"uvuv"]), [*"ab"], {}, fm.InputError, "'z'.*unordered"),
+        (CROSSED.assign(z=np.inf), [*"ab"], {}, fm.InputError, "alternatives.*'z'.*infinite"),
         (CROSSED, [*"ab"], {"indifference": -1}, fm.InputError, "indifference"),
         (CROSSED, [*"ab"], {"k_additive": 0}, fm.InputError, "k_additive"),
         (np.eye(21), [0, 1], {}, fm.SizeLimitError, "20 criteria"),

@@ -18,6 +18,7 @@ from fuzzymeasure._learning.ranking.curves import Comparisons, CurveSearch, Smoo
 from fuzzymeasure._learning.scaling.curves import SIGNS, FittedScaler
 from fuzzymeasure._learning.scaling.knots import with_knots
 from fuzzymeasure._learning.scaling.scalings import Scalings
+from fuzzymeasure._problem.binding import blaming
 from fuzzymeasure._problem.conflicts import minimal_conflict
 from fuzzymeasure._problem.feasibility import contradict, least_loosening
 from fuzzymeasure._problem.problem import Problem
@@ -69,7 +70,8 @@ def learn_utilities(
     _require_searchable(tiers, frame.shape[1])
     names = pd.Index([name for tier in tiers for name in tier], tupleize_cols=False)
     rows, ranks = frame.index.get_indexer(names), np.repeat(range(len(tiers)), [*map(len, tiers)])
-    sample = Dataset(frame, None).sample(np.zeros(len(frame)))
+    with blaming("In alternatives, which a scaler reads as X"):
+        sample = Dataset(frame, None).sample(np.zeros(len(frame)))
     columns, values = sample.columns, sample.values[rows]
     bare = Problem(columns.names, k_additive=k_additive)
 
