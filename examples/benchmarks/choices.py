@@ -1,6 +1,7 @@
 """Score ChoquetChoiceModel on real choices, and time it beside xlogit's multinomial logit.
 
     python examples/benchmarks/choices.py FOLDER [--parts folds panels speed]
+    python examples/benchmarks/choices.py --coverage 100
 
 FOLDER holds a datasets.json and one CSV file for each of its entries; docs/choice-model.md
 describes it and the protocol. The part "speed" needs `pip install xlogit`.
@@ -9,6 +10,7 @@ describes it and the protocol. The part "speed" needs `pip install xlogit`.
 import argparse
 import json
 import time
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -88,12 +90,57 @@ def speed(table, entry):
     return pd.Series(figures)
 
 
+def simulated(seed, interacts, people=50, each=20):
+    """Return a panel whose people weigh three criteria differently, and like different modes."""
+    rng = np.random.default_rng(seed)
+    person, mode = np.arange(people).repeat(3 * each), np.tile(range(3), people * each)
+    X = rng.random((len(mode), 3))
+    terms = np.column_stack([X[:, 0], X[:, 1], X[:, 2], X[:, :2].min(axis=1)])
+    tastes = np.array([2, 1, 1, 2 * interacts]) * rng.gamma(2, 1 / 2, (people, 4))
+    scores = np.vecdot(terms, tastes[person]) + rng.normal(0, 0.7, (people, 3))[person, mode]
+    scores = (scores + rng.gumbel(size=len(mode))).reshape(-1, 3)
+    chosen = (scores == scores.max(axis=1, keepdims=True)).ravel()
+    return X, chosen, np.arange(len(mode)) // 3, mode, person
+
+
+def coverage(runs):
+    """Return how often the 95% intervals hold the indices of a fit to 10,000 people."""
+    pairs = {"k_additive": 2, "scaling": "minmax", "alpha": "auto"}
+    cases = {  # whether tastes interact, the powers that bend the columns, and the arguments
+        "logit": (False, 1, LOGIT),
+        "pairs": (True, 1, pairs),
+        "pairs and curves": (True, [3, 1, 0.5], pairs | {"scaling": "smooth"}),
+        "by alternative": (
+            True,
+            [3, 1, 0.5],
+            pairs | {"scaling": "smooth", "per_alternative": True},
+        ),
+        "self-tuned": (True, [3, 1, 0.5], {}),
+    }
+    model, figures = partial(fm.ChoquetChoiceModel, directions="increasing"), {}
+    for name, (interacts, powers, settings) in cases.items():
+        large = model(**pairs).fit(*simulated(runs, interacts, 10_000)[:-1])
+        truths, hits = [table["estimate"] for table in large.intervals()], []
+        for seed in tqdm(range(runs), name, disable=None):
+            X, *labels = simulated(seed, interacts)
+            both = zip(model(**settings).fit(X**powers, *labels).intervals(), truths, strict=True)
+            hits.append([true[t.index].between(t["low"], t["high"]).mean() for t, true in both])
+        figures[name] = pd.DataFrame(hits, columns=["Shapley values", "interactions"]).mean()
+    return pd.DataFrame(figures).T
+
+
 def main():
     parts = {part.__name__: part for part in (folds, panels, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--coverage", type=int, metavar="RUNS", help="simulate, to check intervals")
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
     arguments = parser.parse_args()
+    if arguments.coverage:
+        print(coverage(arguments.coverage).round(3).to_string())
+        return
+    if arguments.folder is None:
+        parser.error("give a folder, or --coverage")
     entries = json.loads((arguments.folder / "datasets.json").read_text())
     for part in arguments.parts:
         if part == "speed" and not find_spec("xlogit"):

@@ -34,18 +34,17 @@ def with_warnings(solution: Solution) -> Solution:
     known = "not known to be optimal"
     known = f"within {report.gap:.1e} of the optimum" if report.gap >= 0 else known
     penalty = "a MobiusPenalty" + " on each variable itself" * bool(solution._declared)
+    remedy = f"add {penalty}, or fix the scale. In an estimator, set alpha above 0."
     if solution._separable:
         warn(
             "The labels are separable, so the loss falls for ever as the scale grows, and has no "
-            f"finite optimum. The measure separates them, but so do others: add {penalty}, or fix "
-            "the scale."
+            f"finite optimum. The measure separates them, but so do others: {remedy}"
         )
     elif share:
         warn(
             f"The data do not limit the scale: {100 * share:.3g}% of the rows can be split off "
             "without error (quasi-complete separation), as by a flag that implies one class. The "
-            f"objective is optimal, but the scale and the measure are arbitrary: add {penalty}, or "
-            "fix the scale."
+            f"objective is optimal, but the scale and the measure are arbitrary: {remedy}"
         )
     elif not solution._is_constant and report.status == "time_limit":
         warn(f"The time limit ended the solve. The measure is valid, and its objective is {known}.")

@@ -12,7 +12,7 @@ from fuzzymeasure._inputs.tables import as_frame, as_given, has_labels, read_vec
 from fuzzymeasure._measures.storage import TOLERANCE
 from fuzzymeasure._types import Data, FloatArray, Name
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, function_of, other_kind
+from fuzzymeasure.plot._models import DrawnModel, function_of, other_kind, whose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ def shapley(measure: Any, *, intervals: Any = None, ax: "Axes | None" = None) ->
             What `bootstrap` returns will do too.
         ax: Where to draw; by default on a new figure.
     """
-    measure, fitted = function_of(measure, "measure")
+    (measure, fitted), note = function_of(measure, "measure"), whose(measure)
     known = {} if intervals is None else _read_intervals(intervals, measure.criteria)
     values = measure.shapley_values().to_numpy()
     shown, which = canvas.places_to_show(values, "largest")
@@ -45,7 +45,7 @@ def shapley(measure: Any, *, intervals: Any = None, ax: "Axes | None" = None) ->
     labels = [canvas.label(measure.criteria[i]) for i in shown]
     bounds = {row: known[i] for row, i in enumerate(shown) if i in known}
     ax = _bars(ax, labels, values[shown], [colour for _, colour in styles], notes, bounds)
-    ax.set_xlabel(f"Shapley value{which}")
+    ax.set_xlabel(f"Shapley value{which}{note}")
     return ax
 
 

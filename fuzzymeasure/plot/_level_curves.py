@@ -15,7 +15,7 @@ from fuzzymeasure._measures.integrals import choquet
 from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE
 from fuzzymeasure._types import FloatArray, Name, Subset
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, function_of, levels_of, shown_range
+from fuzzymeasure.plot._models import DrawnModel, function_of, levels_of, other_kind, shown_range
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +51,11 @@ def level_curves(
             default at their means.
         ax: Where to draw; by default on a new figure.
     """
+    if other := other_kind(measure, "measure"):
+        raise InputError(
+            f"A {type(other.last).__name__} predicts nothing from one row's columns alone. For "
+            "the level curves of its integral, on scores from 0 to 1, pass its measure_."
+        )
     function, fitted = function_of(measure, "measure")
     pair = function.criteria[:2] if criteria is None else read_subset(criteria)
     if len(pair) != 2:

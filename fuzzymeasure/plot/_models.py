@@ -86,11 +86,18 @@ def other_kind(value: Any, argument: str) -> Chain | None:
     """Return the steps of a fitted model whose prediction is no function of one row's utilities.
 
     The figures draw its `measure_`, and what its `_explanation(row, baseline)` returns: the
-    contributions by their labels, a title, and what they contribute to.
+    contributions by their labels, a title, and what they contribute to. `_whose()` says what
+    `measure_` stands for.
     """
     steps = Chain.find(value, Estimator)
     is_other = steps and hasattr(steps.last, "explain") and not Chain.find(value)
     return _fitted(steps, argument) if steps and is_other else None
+
+
+def whose(value: Any) -> str:
+    """Return the note for a figure of `measure_`, if the model has other measures too."""
+    words = (steps := other_kind(value, "measure")) and steps.last._whose()
+    return f" ({words})" if words else ""
 
 
 def _fitted(steps: Chain, argument: str) -> Chain:

@@ -38,8 +38,8 @@ class _Panel(NamedTuple):
     missing: float | None
     deciles: Any = ()
     drawstyle: str = "default"
-    own: Sequence[tuple[Any, FloatArray]] = ()
-    """The label and the heights of each alternative that has a curve of its own."""
+    own: Sequence[tuple[Any, FloatArray, float | None]] = ()
+    """The label, `heights` and `missing` of each alternative that has a curve of its own."""
 
 
 def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = None) -> "Axes":
@@ -130,8 +130,8 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
         utility, levels = scaler.functions[place], levels_of(scaler.columns, place)
         points = utility.knots if levels is None else np.arange(len(levels.labels))
         panel = _Panel(names[place], levels, points, utility(points.astype(float)), utility.missing)
-        curves = [(label, s._fitted.functions[place](points.astype(float))) for label, s in own]
-        panel = panel._replace(own=curves)
+        curves = ((label, s._fitted.functions[place]) for label, s in own)
+        panel = panel._replace(own=[(at, u(points.astype(float)), u.missing) for at, u in curves])
         if utility.shape == "steps":
             rises = utility.direction == "increasing"
             panel = panel._replace(drawstyle="steps-post" if rises else "steps")
@@ -181,7 +181,7 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
         room.set_axis_off()
         room.set_in_layout(False)
     heights = [h for panel in panels for h in (*panel.heights, panel.missing) if h is not None]
-    heights += [h for panel in panels for _, own in panel.own for h in own]
+    heights += [h for panel in panels for _, own, gap in panel.own for h in (*own, gap or 0)]
     low, high = min(heights, default=0.0), max(heights, default=0.0)
     margin = 0.08 * (high - low) or 0.5
     for place, (cell, panel) in enumerate(zip(cells, panels, strict=True)):
@@ -192,7 +192,7 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
         else:
             cell.set_ylabel(quantity, **canvas.LITERAL)
     if 0 < len(own := panels[0].own) <= _MOST_LEVELS:
-        labels = [*(canvas.label(label, 16) for label, _ in own), "(mean)"]
+        labels = [*(canvas.label(label, 16) for label, *_ in own), "(mean)"]
         # Given handles, a label may start with an underscore.
         legend = cells[0].legend(
             cells[0].lines[: len(labels)], labels, frameon=False, fontsize="x-small"
@@ -209,7 +209,7 @@ def _draw(ax: "Axes", panel: _Panel) -> None:
     order = np.arange(len(points))
     if levels is not None and not levels.ordered:
         order = np.argsort(heights, kind="stable")
-    for place, (_, own) in enumerate(panel.own):
+    for place, (_, own, _) in enumerate(panel.own):
         look = ".:" if levels else "-"
         ax.plot(points, own[order], look, color=f"C{place}", linewidth=0.9)
     if panel.own:
@@ -226,7 +226,11 @@ def _draw(ax: "Axes", panel: _Panel) -> None:
             note = f"the {len(points)} most common of {len(levels.labels):,} levels"
             ax.set_title(note, fontsize="x-small", color=canvas.GREY)
     if panel.missing is not None:
-        ax.axhline(panel.missing, color=canvas.RED, linestyle="--", linewidth=0.9, label="missing")
+        dashed: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
+        for place, (*_, gap) in enumerate(panel.own):
+            ax.axhline(gap or 0, color=f"C{place}", **dashed)
+        colour = "black" if panel.own else canvas.RED
+        ax.axhline(panel.missing, color=colour, label="missing", **dashed)
         ax.legend(frameon=False, fontsize="x-small")
     lines = textwrap.wrap(canvas.label(panel.name, 3 * _LETTERS_A_LINE - 10), _LETTERS_A_LINE)
     ax.set_xlabel("\n".join(lines), fontsize="small", **canvas.LITERAL)

@@ -244,25 +244,3 @@ def test_a_self_tuned_fit_ignores_the_order_of_rows_and_the_workers(capsys):
     )
     ours, theirs = (m.predict_proba(table[CRITERIA], **keys(table, True)) for m in (model, other))
     assert ours == pytest.approx(theirs, abs=1e-4)
-
-
-@pytest.mark.slow
-def test_intervals_respect_people_and_agree_with_the_delta_method(table, logit, reference):
-    spans = table[CRITERIA].agg(np.ptp).to_numpy()
-    result = reference[0]
-    draws = np.random.default_rng(0).multivariate_normal(result.params, result.cov_params(), 4000)
-    weights = np.abs(draws[:, :3]) * spans
-    expected = np.ptp(np.quantile(weights.T / weights.sum(axis=1), [0.1, 0.9], axis=1), axis=0)
-
-    def widths(rows, person):
-        options = {"n_resamples": 100, "confidence": 0.8}
-        found = logit.bootstrap(rows[CRITERIA], rows.chosen, **keys(rows, person), **options)
-        assert "80% intervals from 100 resamples" in logit.summary(found)
-        return (found.shapley.high - found.shapley.low).to_numpy()
-
-    # Each person's trips come nine times, which tells no more about the population.
-    echoes = pd.concat(
-        [table.assign(trip=table.trip + 300 * i) for i in range(9)], ignore_index=True
-    )
-    assert widths(echoes, person=True).sum() == pytest.approx(expected.sum(), rel=0.3)
-    assert widths(echoes, person=False).sum() == pytest.approx(expected.sum() / 3, rel=0.3)

@@ -109,8 +109,36 @@ def test_directions_against_the_data_leave_the_constants():
     assert "The scale is 0" in model.summary()
     shares = model.shares(X, **keys(TABLE))
     assert shares.tolist() == pytest.approx(TABLE.groupby("mode").chosen.sum() / 120, abs=1e-3)
-    with pytest.raises(fm.DegenerateScaleError):
-        model.bootstrap(X, TABLE.chosen, **keys(TABLE))
+    with pytest.raises(fm.InputError, match="a scale above 0"):
+        model.intervals()
+
+
+def test_separable_choices_name_alpha_and_get_wide_intervals():
+    cheapest = TABLE.price == TABLE.price.groupby(TABLE.trip).transform("min")
+    with pytest.warns(fm.FuzzyMeasureWarning, match="set alpha above 0"):
+        model = fit(settings={"k_additive": 1, "scaling": "minmax", "alpha": 0}, chosen=cheapest)
+    assert model.intervals()[0].loc["price", "high"] == 1
+
+
+@pytest.mark.parametrize("owner", ["trip", pytest.param("person", marks=pytest.mark.slow)])
+@IN_ONE_TURN
+def test_a_model_keeps_nothing_that_only_one_chooser_has(owner):
+    incomes = np.random.default_rng(0).uniform(1e3, 1e4, 120).round(3)[TABLE[owner]]
+    seats = TABLE.seat.mask(TABLE[owner] == 0, "my own cushion")
+    person = TABLE.person if owner == "person" else None
+    given = {"X": X.assign(income=incomes, seat=seats), "person": person}
+    text = fit(settings={"per_alternative": True, "k_additive": 1}, **given).to_json()
+    assert "soft" in text
+    assert "cushion" not in text
+    assert not any(str(income) in text for income in incomes)
+
+
+def test_a_forecast_beyond_the_curves_warns_unless_bounds_reach_there(plain):
+    dearer = X.assign(price=X.price + 8 * (TABLE["mode"] == "car"))
+    with pytest.warns(fm.FuzzyMeasureWarning, match="'price' lies outside .* bounds="):
+        plain.shares(dearer, **keys(TABLE))
+    model = fit(settings={"scaling": "minmax", "bounds": {"price": (0, 20)}})
+    assert model.shares(dearer, **keys(TABLE))["car"] < model.shares(X, **keys(TABLE))["car"] / 2
 
 
 @pytest.mark.parametrize(
@@ -185,11 +213,27 @@ def test_figures_show_each_alternatives_curve_and_a_rows_lead(full):
     fm.plot.utilities(model, ax=figure.add_subplot())
     panel = figure.axes[1]
     assert [t.get_text() for t in panel.get_legend().get_texts()] == [*model.scalers_, "(mean)"]
-    for line, scaler in zip(panel.lines, [*model.scalers_.values(), model.scaler_], strict=True):
+    scalers = [*model.scalers_.values(), model.scaler_]
+    for line, scaler in zip(panel.lines, scalers, strict=True):
         assert line.get_ydata() == pytest.approx(scaler.curves_["price"].to_numpy())
+    gaps = [line.get_ydata()[0] for line in figure.axes[3].lines[len(scalers) :]]
+    assert gaps == pytest.approx([scaler.missing_utilities_["comfort"] for scaler in scalers])
     rows = data["X"].iloc[30:32]
     ax = fm.plot.explanation(model, rows.iloc[0], rows.iloc[1:], ax=Figure().add_subplot())
     lead = model.scale_ * np.subtract(*model.measure_.choquet(model.scaler_.transform(rows)))
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(lead)
-    ax = fm.plot.shapley(model, ax=Figure().add_subplot())
+    assert ax.get_xlabel().endswith("(mean over the alternatives)")
+    ax = fm.plot.shapley(model, intervals=model.intervals()[0], ax=Figure().add_subplot())
     assert ax.patches[0].get_width() == pytest.approx(model.measure_.shapley_values().max())
+    assert ax.get_xlabel().endswith("(mean over the alternatives)")
+    with pytest.raises(fm.InputError, match="pass its measure_"):
+        fm.plot.level_curves(model)
+
+
+def test_a_pair_that_no_row_shows_is_grey_and_has_no_interval():
+    Figure = pytest.importorskip("matplotlib.figure").Figure
+    model = fit(X=X.assign(soft=TABLE.seat == "soft", hard=TABLE.seat == "hard"))
+    drawn = fm.plot.interactions(model, ax=Figure().add_subplot()).images[0].get_array()
+    assert np.argwhere(drawn.mask).tolist() == [[3, 4], [4, 3]]
+    assert len(pairs := model.intervals()[1]) == 9
+    assert ("soft", "hard") not in pairs.index

@@ -1,5 +1,7 @@
 """Precomputed outputs give the right result, or an error that names the cause."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +67,8 @@ def test_votes_of_zero_and_one_and_a_source_without_a_view_are_taken_and_left_un
         (np.ma.masked_greater(P, 0.9), "holds nan"),
         (P[:, :3], "3 columns for the 4 classes 'ant', .*labelled by class"),
         (P[..., 0], r"\(rows, classes, sources\).*its shape is \(200, 4\)"),
-        (list(named(P).values()), "200 entries for 3 rows"),
+        (list(named(P).values()), "read as 3 rows, 200 classes.*numpy.stack"),
+        ({"a": P[:, 0, 0], "b": P[:, 0, 1]}, "a column for each class, even of two"),
         (outputs(200, 4, (1, 1, 1, 1))[0].transpose(0, 2, 1), "transpose"),
         (named(P) | {"c": P[:50, :, 2]}, "'c' has 50 rows, and 'a' has 200"),
         (frames() | {"b": frames()["b"].add_prefix("p_")}, "'b' has the classes 'p_ant'"),
@@ -122,3 +125,19 @@ def test_a_bad_argument_is_named_and_leaves_the_earlier_fit(arguments):
     with pytest.raises(fm.InputError, match=next(iter(arguments))):
         fusion.set_params(**arguments).fit(P, CODES)
     np.testing.assert_array_equal(fusion.predict(P), before)
+
+
+def test_a_source_that_is_always_right_names_alpha_if_that_is_0():
+    with pytest.warns(fm.FuzzyMeasureWarning, match="set alpha above 0"):
+        fuse(np.dstack([P, np.eye(4)[CODES]]), Y, alpha=0)
+
+
+@pytest.mark.parametrize("shape", [(200, 100, 10), (50_000, 100, 2)])
+def test_too_many_measures_are_refused_before_memory_is_taken(shape):
+    tables, y = named(np.broadcast_to(0.01, shape), range(10)), np.arange(shape[0]) % 100
+    tracemalloc.start()
+    with pytest.raises(fm.SizeLimitError, match="Set per_class=False"):
+        fuse(tables, y, per_class=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6

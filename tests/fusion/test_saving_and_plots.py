@@ -99,6 +99,14 @@ def test_figures_show_the_measure_and_one_explanation_with_names_as_text():
             call()
 
 
+def test_figures_say_when_they_show_the_mean_of_the_classes():
+    each, note = fuse(P, Y, per_class=True), "(mean over the classes)"
+    assert plot.shapley(each).get_xlabel().endswith(note)
+    assert plot.interactions(each).get_title().endswith(note)
+    assert plot.lattice(each).get_title().endswith(note)
+    assert plot.shapley(fuse(P, Y)).get_xlabel() == "Shapley value"
+
+
 def test_a_row_of_features_is_explained_behind_a_pipeline():
     X, y = load_iris(return_X_y=True, as_frame=True)
     model = make_pipeline(StandardScaler(), Fusion(sources(), cv=2)).fit(X, y)

@@ -154,3 +154,10 @@ def test_passes_every_check_of_scikit_learn():
     results = check_estimator(fusion, on_fail=None, on_skip=None)
     assert len(results) > 50
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_a_fusion_that_is_too_large_is_refused_before_any_source_is_fitted():
+    unfittable = [(f"s{i}", GaussianNB(var_smoothing="wrong")) for i in range(60)]
+    for arguments in ({"per_class": True}, {"k_additive": None}):
+        with pytest.raises(fm.SizeLimitError):
+            fm.ChoquetFusionClassifier(unfittable, **arguments).fit(X, Y)

@@ -1,4 +1,4 @@
 """`ChoquetChoiceModel`: the steps of a fit, for rows that compete within situations.
 
-`offers` reads, `curves` scales, `fit` states the problems, `search` tunes, and `estimator` keeps.
+`offers` reads, `scalings` scales, `fit` states the problems, `search` tunes, and `estimator` keeps.
 """

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fuzzymeasure._learning.choices.offers import Offers, log_softmax
+from fuzzymeasure._learning.choices.offers import Offers, log_softmax, summing
 from fuzzymeasure._learning.scaling.additive import AdditiveFit, nearest_with_signs
 from fuzzymeasure._learning.scaling.bases import Basis, level_basis
 from fuzzymeasure._learning.scaling.curves import ROUNDING, SIGNS
@@ -52,7 +52,7 @@ class SoftmaxFit(AdditiveFit):
         """Return how a column's effect at each row changes without the row's situation."""
         offers, basis, part = self._offers, self.bases[place], self.design.parts[place]
         steps = self.individual_weights * self.derivatives(self.scores())[0]
-        gradients = self.design.mixed(offers.summing(steps)[offers.situation])
+        gradients = self.design.mixed(summing(offers.situation, steps).tocsr()[offers.situation])
         return gradients.covariances_with(basis.rows, self.covariance[:, part] @ basis.heights.T)
 
     def derivatives(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -64,7 +64,7 @@ class SoftmaxFit(AdditiveFit):
 
     def _hessian(self, curvatures: FloatArray) -> FloatArray:
         """In the scores of a situation it is diag(p) − p·pᵀ."""
-        means = self.design.mixed(self._offers.summing(curvatures))
+        means = self.design.mixed(summing(self._offers.situation, curvatures).tocsr())
         weights: Any = np.bincount(self._offers.situation, self.weights * self.targets)
         return np.subtract(super()._hessian(curvatures), means.hessian(weights))
 

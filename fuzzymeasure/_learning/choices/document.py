@@ -10,6 +10,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number, whole_number
 from fuzzymeasure._inputs.criteria import positions
 from fuzzymeasure._inputs.documents import entries, field
+from fuzzymeasure._learning.choices.intervals import seen_sets
 from fuzzymeasure._learning.choices.model import ChoiceModel, Taste
 from fuzzymeasure._learning.choices.summary import FITS
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
@@ -47,7 +48,7 @@ def saved_choices(estimator: Any) -> dict[str, Any]:
             "log_likelihoods": estimator.log_likelihoods_.to_dict(),
             "pulls": estimator.pulls_.to_dict(),
             "importances": estimator.feature_importances_.tolist(),
-            "unseen": estimator._record["unseen"],
+            **estimator._record,
             "report": saved_report(estimator.report_),
         },
         "search": saved_search(estimator),
@@ -76,29 +77,33 @@ def read_choices(kind: Any, document: dict[str, Any]) -> Any:
         raise InputError(
             'All measures and curves must have the names of "columns", in their order.'
         )
-    constants = np.pad(
-        read_array(document, "constants", len(people) + 1, len(alternatives)), ((0, 0), (0, 1))
-    )
-    estimator._adopt(
-        ChoiceModel(scalers, tastes, constants, alternatives, people, personal), scaler.get_params()
-    )
+    constants = read_array(document, "constants", len(people) + 1, len(alternatives))
+    constants = np.pad(constants, ((0, 0), (0, 1)))
+    model = ChoiceModel(scalers, tastes, constants, alternatives, people, personal)
+    estimator._adopt(model, scaler.get_params())
 
     fit = field(document, "fit", dict)
     estimator.alpha_, estimator.n_choices_ = read_number(fit, "alpha"), read_number(fit, "choices")
     estimator.k_additive_ = whole_number('"k_additive"', field(fit, "k_additive", float))
-    fits, pulls = field(fit, "log_likelihoods", dict), field(fit, "pulls", dict)
-    keys = list(FITS)[: None if personal else -1]
-    estimator.log_likelihoods_ = pd.Series(
-        {key: read_number(fits, key) for key in keys}, name="log-likelihood"
-    )
-    estimator.pulls_ = pd.Series(
-        {key: read_number(pulls, key) for key in pulls}, dtype=float, name="pull"
-    )
+    fits = list(FITS)[: None if personal else -1]
+    estimator.log_likelihoods_ = _read_series(fit, "log_likelihoods", "log-likelihood", fits)
+    estimator.pulls_ = _read_series(fit, "pulls", "pull")
     estimator.feature_importances_ = read_array(fit, "importances", len(names))
     estimator.report_ = read_report(field(fit, "report", dict))
     unseen = [list(positions(pair, range(len(names)))) for pair in entries(fit, "unseen", list)]
-    estimator._record = {"unseen": unseen}
+    if (sandwich := field(fit, "sandwich", dict, or_null=True)) is not None:
+        count = len(seen_sets(len(names), min(estimator.k_additive_, 2), unseen))
+        sandwich = {
+            "errors": read_array(sandwich, "errors", count).tolist(),
+            "clusters": finite_number('"clusters"', field(sandwich, "clusters", float), at_least=2),
+        }
+    estimator._record = {"unseen": unseen, "sandwich": sandwich}
     return estimator
+
+
+def _read_series(fit: dict[str, Any], key: str, name: str, keys: Any = None) -> pd.Series:
+    record = field(fit, key, dict)
+    return pd.Series({k: read_number(record, k) for k in keys or record}, dtype=float, name=name)
 
 
 def _saved_taste(taste: Taste) -> dict[str, Any]:

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fuzzymeasure._analysis.resampling.intervals import BootstrapIntervals
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._learning.choices.document import read_choices, saved_choices
 from fuzzymeasure._learning.choices.forecast import Forecast
-from fuzzymeasure._learning.choices.intervals import intervals_of
-from fuzzymeasure._learning.choices.model import ChoiceModel, Taste
-from fuzzymeasure._learning.choices.offers import (
-    Offers,
-    centred,
-    read_offers,
+from fuzzymeasure._learning.choices.intervals import (
+    NO_INTERVALS,
+    seen_sets,
+    standard_errors,
+    tables,
 )
+from fuzzymeasure._learning.choices.model import ChoiceModel, Taste
+from fuzzymeasure._learning.choices.offers import Offers, centred, log_softmax, read_offers
 from fuzzymeasure._learning.choices.people import with_people
 from fuzzymeasure._learning.choices.search import ChoiceSearch, Fitter
 from fuzzymeasure._learning.choices.summary import FITS, summarise
@@ -26,6 +26,7 @@ from fuzzymeasure._learning.estimators.lifecycle import Estimator
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
 from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.fitting.unseen import unseen_pairs
+from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._learning.selection.folds import read_sklearn_seed
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray, Name
@@ -168,9 +169,8 @@ class ChoquetChoiceModel(Estimator):
         of two rows' sums is the logarithm of their odds either way.
         """
         rows = self._read(X, situation, alternative, person)
-        frame = pd.DataFrame(
-            rows.contributions(), rows.index, [*self.measure_.criteria, "(constant)"]
-        )
+        names = [*self.measure_.criteria, "(constant)"]
+        frame = pd.DataFrame(rows.contributions(), rows.index, names)
         return frame if len(self.constants_) else frame.iloc[:, :-1]
 
     def shares(
@@ -204,40 +204,22 @@ class ChoquetChoiceModel(Estimator):
         """
         return self._read(X, situation, alternative, person).elasticities(column, sample_weight)
 
-    def bootstrap(
-        self,
-        X: Data,
-        chosen: Data,
-        situation: Data,
-        alternative: Data = None,
-        person: Data = None,
-        sample_weight: Data = None,
-        *,
-        n_resamples: int = 200,
-        confidence: float = 0.95,
-    ) -> BootstrapIntervals:
-        """Return intervals for the Shapley values and the interactions of `measure_`.
+    def intervals(self, confidence: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return intervals for the Shapley values of `measure_`, and for its pairs' interactions.
 
-        Whole people are drawn with replacement, or without `person` whole situations. Curves,
-        measures and constants are fitted anew to each draw, with the `best_params_` and the
-        `directions_` of this model. It uses the model's `n_jobs`, `random_state` and `verbose`.
-        The data are as for `fit`. Give `person` even if the model was fitted without it.
-        """
-        self._require_alternative(alternative)
-        X = self.scaler_._fitted.columns.select(X, type(self).__name__)
-        labels = alternative if len(self.constants_) else None
-        offers = read_offers(X, chosen, situation, labels, person, sample_weight)
-        fixed = self.best_params_ | {"directions": list(self.directions_)}
-        return intervals_of(offers, self.get_params() | fixed, n_resamples, confidence)
-
-    def summary(self, intervals: BootstrapIntervals | None = None) -> str:
-        """Return the model in words: its log-likelihoods, importances, interactions and constants.
-
-        Args:
-            intervals: What `bootstrap` of this model returned, to be shown beside each figure.
+        Both frames have the `estimate`, its standard `error`, `low` and `high`. The errors are
+        robust, and clustered by `person` if `fit` was given that.
         """
         check_is_fitted(self, "measure_")
-        return summarise(self, intervals)
+        if not (sandwich := self._record["sandwich"]):
+            raise InputError(NO_INTERVALS)
+        sets = seen_sets(self.n_features_in_, min(self.k_additive_, 2), self._record["unseen"])
+        return tables(self.measure_, sets, **sandwich, confidence=confidence)
+
+    def summary(self) -> str:
+        """Return the log-likelihoods, the importances and interactions, and the constants."""
+        check_is_fitted(self, "measure_")
+        return summarise(self)
 
     @property
     def directions_(self) -> pd.Series:
@@ -248,11 +230,18 @@ class ChoquetChoiceModel(Estimator):
         offers, model = fitter.offers, fitter.fit(settings)
         assert fitter.last is not None
         self.report_, self.n_choices_ = fitter.last.solution.report, offers.total
-        utilities, (self.k_additive_, self.alpha_, _) = fitter.measure_of(settings)
-        unseen = unseen_pairs(utilities) if self.k_additive_ > 1 else ()
-        self._record = {"unseen": sorted(map(list, unseen))}
+        utilities, form = fitter.measure_of(settings)
+        self.k_additive_, self.alpha_, _ = form
         parts = model.contributions(offers.sample.values, offers.alternative, offers.person)
-        own = additive = offers.log_likelihood(parts.sum(axis=1))
+        logs = log_softmax(parts.sum(axis=1), offers.situation)
+        own = additive = float(offers.sample.weights * offers.sample.targets @ logs)
+        unseen = sorted(map(list, unseen_pairs(utilities))) if form.k > 1 else []
+        all_bend = not {"smooth", "learned"}.isdisjoint(read_scaling(settings.scaling))
+        learned = [i for i, d in enumerate(model.scalers[-1].directions) if all_bend or d == "free"]
+        sandwich = standard_errors(
+            offers, np.exp(logs), utilities, learned, model.tastes[-1], form, unseen
+        )
+        self._record: dict[str, Any] = {"unseen": unseen, "sandwich": sandwich}
         if self.k_additive_ > 1:
             additive = fitter.fit(replace(settings, k_additive=1)).log_likelihood(offers)
         fits = offers.log_likelihood(np.zeros(len(parts))), additive, own
@@ -301,10 +290,8 @@ class ChoquetChoiceModel(Estimator):
         """Return the model that the public attributes state."""
         check_is_fitted(self, "measure_")
         scalers = [each._fitted for each in (*self.scalers_.values(), self.scaler_)]
-        tastes = [
-            *map(Taste, self.measures_.values(), self.scales_),
-            Taste(self.measure_, self.scale_),
-        ]
+        own = map(Taste, self.measures_.values(), self.scales_)
+        tastes = [*own, Taste(self.measure_, self.scale_)]
         constants = np.pad(np.vstack([self.person_constants_, self.constants_]), ((0, 0), (0, 1)))
         personal = list(map(Taste, self.person_measures_.values(), self.person_scales_))
         labels = self.constants_.index, self.person_scales_.index
@@ -320,8 +307,15 @@ class ChoquetChoiceModel(Estimator):
             unknown = np.full(len(values), -1)
             means.append(model.contributions(values, unknown, unknown)[:, :-1].mean(axis=0))
         parts = pd.Series(means[0] - sum(means[1:]), self.directions_.index)
+        whose = self._whose() and f" ({self._whose()})"
         whom = "the worst row" if baseline is None else "the baseline"
-        return parts, f"{parts.sum():+z.3g} against {whom}, without constants", "log-odds"
+        return parts, f"{parts.sum():+z.3g} against {whom}, without constants", f"log-odds{whose}"
+
+    def _whose(self) -> str:
+        """For the figures: what `measure_` is, if the model has other measures too."""
+        if self.measures_:
+            return "mean over the alternatives"
+        return "population" if self.person_measures_ else ""
 
     def _document(self) -> dict[str, Any]:
         return saved_choices(self)
@@ -330,16 +324,13 @@ class ChoquetChoiceModel(Estimator):
     def _from_document(cls, document: dict[str, Any]) -> Self:
         return read_choices(cls, document)
 
-    def _require_alternative(self, alternative: Data) -> None:
+    def _read(self, X: Data, situation: Data, alternative: Data, person: Data) -> Forecast:
         check_is_fitted(self, "measure_")
         if alternative is None and len(self.constants_):
             raise InputError(
                 "The model was fitted with alternative, so give each row's label here too, one of "
                 f"{list_names(self.constants_.index.tolist())}."
             )
-
-    def _read(self, X: Data, situation: Data, alternative: Data, person: Data) -> Forecast:
-        self._require_alternative(alternative)
         return Forecast(self._model(), type(self).__name__, X, situation, alternative, person)
 
 

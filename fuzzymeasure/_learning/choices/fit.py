@@ -1,5 +1,6 @@
 """The measures and constants of least penalised risk on some utilities: recipes over `Problem`."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,12 @@ class Form(NamedTuple):
     alpha: float
     cost: float = 1.0
 
+    def weights(self, utilities: FloatArray) -> Callable[[Any], float]:
+        """Return the penalty's weight as a function of a set of places."""
+        # No row says anything of a column that is 0 throughout, so only a penalty keeps it out.
+        unused = set(np.flatnonzero(~utilities.any(axis=0)).tolist())
+        return lambda s: 1.0 if unused.intersection(s) else self.alpha * (self.cost if s[1:] else 1)
+
 
 class Solved(NamedTuple):
     """A solution with its variables, whose criteria are the places of the columns."""
@@ -52,19 +59,12 @@ class Solved(NamedTuple):
         measures, scales = [self.solution[common] if scale else None], [scale]
         if members:  # a row that is 1 in every criterion has the score γ
             scores = tastes.scores(np.ones((len(members), count)), member=np.array(members))
-            measures[:0], scales[:0] = (
-                self.solution[tastes].values(),
-                self.solution.evaluate(scores),
-            )
-        even = FuzzyMeasure._from_coefficients(
-            criteria, [(i,) for i in range(count)], np.full(count, 1 / count)
-        )
-        return [
-            Taste(even, 0.0)
-            if mu is None
-            else Taste(mu._from_storage(criteria, mu._storage), float(scale))
-            for mu, scale in zip(measures, scales, strict=True)
-        ]
+            measures[:0] = self.solution[tastes].values()
+            scales[:0] = self.solution.evaluate(scores)
+        even = FuzzyMeasure.from_weights(np.full(count, 1 / count))
+        each = (even if mu is None else mu for mu in measures)
+        named = (mu._from_storage(criteria, mu._storage) for mu in each)
+        return list(map(Taste, named, map(float, scales)))
 
     def each_constant(self) -> FloatArray:
         """Return a line for each member, or one. It has the mean 0, and a 0 appended."""
@@ -102,11 +102,7 @@ def solve_for_population(
 
 
 def solve_for_people(
-    offers: Offers,
-    utilities: FloatArray,
-    form: Form,
-    pulls: FloatArray,
-    **options: Any,
+    offers: Offers, utilities: FloatArray, form: Form, pulls: FloatArray, **options: Any
 ) -> Solved:
     """Fit a measure and constants for each person, with these pulls on the two."""
     count, people, constants = len(offers.alternatives), range(len(offers.people)), None
@@ -127,10 +123,8 @@ def logit_slopes(offers: Offers, table: FloatArray) -> FloatArray:
     flags = offers.alternative[:, np.newaxis] == np.arange(len(offers.alternatives))
     slopes = LinearVariable(table.shape[1] + flags.shape[1])
     risk = _risk(offers, slopes.scores(np.column_stack([table, flags])))
-    solution = Problem(
-        objective=risk + _ON_SLOPES / offers.total * MobiusPenalty(2, of=slopes)
-    ).solve()
-    return solution[slopes].to_numpy()[: table.shape[1]]
+    objective = risk + _ON_SLOPES / offers.total * MobiusPenalty(2, of=slopes)
+    return Problem(objective=objective).solve()[slopes].to_numpy()[: table.shape[1]]
 
 
 def _risk(offers: Offers, scores: Scores) -> ChoiceRisk:
@@ -142,18 +136,14 @@ def _penalty(
     offers: Offers, utilities: FloatArray, tastes: Any, constants: Any, form: Form
 ) -> Term:
     """Return the penalty on the variables, or on the means of their members."""
-    _, alpha, cost = form
-    # No row says anything of a column that is 0 throughout, so only a penalty keeps it out.
-    unused = set(np.flatnonzero(~utilities.any(axis=0)).tolist())
-
-    def weight(subset: tuple[Any, ...]) -> float:
-        return 1.0 if unused.intersection(subset) else alpha * (cost if subset[1:] else 1.0)
-
-    penalty: Term = MobiusPenalty(2, weight, of=tastes.mean() if tastes.members else tastes)
+    common = tastes.mean() if tastes.members else tastes
+    penalty: Term = MobiusPenalty(2, form.weights(utilities), of=common)
     if constants is None:
         return penalty
-    common = constants.mean() if constants.members else constants
-    return penalty + min(alpha, _MOST_ON_CONSTANTS / offers.total) * MobiusPenalty(2, of=common)
+    weight = min(form.alpha, _MOST_ON_CONSTANTS / offers.total)
+    return penalty + weight * MobiusPenalty(
+        2, of=constants.mean() if constants.members else constants
+    )
 
 
 def _pull(tastes: MeasureVariable, utilities: FloatArray, groups: IntArray, cost: float) -> Term:

@@ -16,6 +16,8 @@ from fuzzymeasure._types import Data, FloatArray, Name
 
 _STEP = 0.01
 """An elasticity compares this share less with as much more: at a knot, a curve has no slope."""
+_FEW_ROWS = 0.01
+"""About so many new rows lie outside the range of a small training table by chance."""
 
 
 class Forecast:
@@ -45,7 +47,7 @@ class Forecast:
         return offers.situations_of(self._situation, self._X, len(self.index))
 
     def log_chances(self, factors: FloatArray | float = 1.0) -> FloatArray:
-        scores = self._model.scores(self._values * factors, *self._places)
+        scores = self._model.contributions(self._values * factors, *self._places).sum(axis=1)
         return offers.log_softmax(scores, self._situations.of_row)
 
     def mean_log_chance(self, chosen: Data, weights: Data) -> float:
@@ -58,7 +60,20 @@ class Forecast:
             return parts
         return np.column_stack([offers.centred(part, self._situations.of_row) for part in parts.T])
 
-    def shares(self, weights: Data, factors: FloatArray | float = 1.0) -> pd.Series:
+    def shares(self, weights: Data) -> pd.Series:
+        curves = zip(self._columns.names, self._model.scalers[-1].functions, strict=True)
+        for (name, curve), values in zip(curves, self._values.T, strict=True):
+            low, high = curve.knots[[0, -1]]
+            beyond = np.isfinite(values) & ((values < low) | (values > high))
+            if np.ptp(curve.utilities) and beyond.sum() > max(_FEW_ROWS * len(values), 1):
+                warn(
+                    f"{name!r} lies outside {low:.4g} to {high:.4g} in {beyond.mean():.0%} of the "
+                    "rows. Its curve is flat there, so the shares miss that part of the change. "
+                    f"To extend it, fit with bounds={{{name!r}: (low, high)}}."
+                )
+        return self._shares(weights)
+
+    def _shares(self, weights: Data, factors: FloatArray | float = 1.0) -> pd.Series:
         if not len(self._labels):
             raise InputError(
                 "Shares need rows, and alternative must name the brand or mode of each."
@@ -76,11 +91,10 @@ class Forecast:
                 "of two tables instead."
             )
         before, changes = self.shares(weights), []
+        is_changed = [name == column for name in self._columns.names]
         for place in range(len(before)):
-            steps = np.outer(
-                self._offered == place, [name == column for name in self._columns.names]
-            )
-            more, less = (self.shares(weights, 1 + side * steps) for side in (_STEP, -_STEP))
+            steps = np.outer(self._offered == place, is_changed)
+            more, less = (self._shares(weights, 1 + side * steps) for side in (_STEP, -_STEP))
             changes.append((more - less) / before / (2 * _STEP))
         return pd.DataFrame(changes, before.index)
 

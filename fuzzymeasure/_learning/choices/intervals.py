@@ -1,75 +1,119 @@
-"""The bootstrap of the population's measure, which draws whole people and refits the curves."""
+"""Intervals for the population's measure, from a sandwich whose clusters are the people."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy
 
-from fuzzymeasure._analysis.resampling.draws import times_drawn
-from fuzzymeasure._analysis.resampling.intervals import (
-    BootstrapIntervals,
-    expanded,
-    index_intervals,
-    indices_of,
+from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._learning.choices.fit import Form
+from fuzzymeasure._learning.choices.model import Taste
+from fuzzymeasure._learning.choices.offers import Offers, summing
+from fuzzymeasure._learning.complexity import coefficient_count
+from fuzzymeasure._measures.integrals import choquet_slopes
+from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._types import FloatArray, IntArray, Members
+
+_MOST_COEFFICIENTS = 2_500
+"""A larger measure gets no intervals, as their time grows with the cube of this."""
+NO_INTERVALS = (
+    "There are no intervals: they need two choices or more, a scale above 0, and a measure of at "
+    f"most {_MOST_COEFFICIENTS:,} coefficients."
 )
-from fuzzymeasure._errors import DegenerateScaleError, InputError
-from fuzzymeasure._inputs.arguments import finite_number, whole_number
-from fuzzymeasure._learning.choices.offers import Offers
-from fuzzymeasure._learning.choices.search import ChoiceSearch, Fitter
-from fuzzymeasure._learning.fitting.arguments import Settings
-from fuzzymeasure._learning.selection.folds import read_sklearn_seed
-from fuzzymeasure._parallel import run_all
-from fuzzymeasure._types import FloatArray, IntArray
+_ENTRIES = 1 << 21
+"""About so much of the design is held at once."""
+_LEAST_PENALTY = 1e-10
+"""Keeps the Hessian definite. What the data leave open then gets the widest interval."""
 
 
-def intervals_of(
-    offers: Offers, arguments: Mapping[str, Any], n_resamples: int, confidence: float
-) -> BootstrapIntervals:
-    """Return the intervals of a model whose `arguments` leave nothing to tune."""
-    n_resamples = whole_number("n_resamples", n_resamples, at_least=2)
+def seen_sets(count: int, k: int, unseen: list[list[int]]) -> list[Members]:
+    """Return the sets of up to k criteria, the smallest first, but for the unseen pairs."""
+    sets = (s for size in range(1, k + 1) for s in combinations(range(count), size))
+    left_out = set(map(tuple, unseen))
+    return [s for s in sets if s not in left_out]
+
+
+def standard_errors(
+    offers: Offers,
+    chances: FloatArray,
+    utilities: FloatArray,
+    learned: list[int],
+    taste: Taste,
+    form: Form,
+    unseen: list[list[int]],
+) -> dict[str, Any] | None:
+    """Return the errors of the indices of the seen criteria and pairs, and what they rest on.
+
+    The covariance of the coefficients is A⁻¹·(B + P)·A⁻¹. A is the Hessian with the penalty P, and
+    B sums the squares of the clusters' gradients. P in the middle allows for the penalty's bias.
+    The `learned` columns each get two further coefficients, which bend a curve between its ends.
+    """
+    (clusters, sizes), count, weights = _clusters(offers), utilities.shape[1], offers.sample.weights
+    if not taste.scale or sizes.sum() < 2 or coefficient_count(count, form.k) > _MOST_COEFFICIENTS:
+        return None
+    sets, flags = seen_sets(count, form.k, unseen), np.arange(1, len(offers.alternatives))
+    width = len(sets) + 2 * len(learned) + len(flags)
+    hessian, squares = np.zeros((2, width, width))
+    factors = weights * offers.sample.targets / np.sqrt(sizes.clip(1))[clusters]
+    part_of = offers.units % (1 + len(weights) * width // _ENTRIES)
+    for rows in (np.flatnonzero(part_of == part) for part in np.flatnonzero(np.bincount(part_of))):
+        own = utilities.T.take(rows, axis=1)
+        columns = [own[list(s)].min(axis=0) for s in sets]
+        if learned:
+            bends = (choquet_slopes(taste.measure._storage, own.T).T * own * (1 - own))[learned]
+            columns += [*bends, *(bends * own[learned])]
+        design = np.column_stack([*columns, offers.alternative[rows, np.newaxis] == flags])
+        situation, cluster = (pd.factorize(each[rows])[0] for each in (offers.situation, clusters))
+        design -= (summing(situation, chances[rows]) @ design).take(situation, axis=0)
+        gradients = summing(cluster, factors[rows]) @ design
+        hessian += design.T * (weights * chances)[rows] @ design
+        squares += gradients.T @ gradients
+    penalty = np.pad(list(map(form.weights(utilities), sets)), (0, width - len(sets)))
+    penalty = np.diag(2 * offers.total * (penalty + _LEAST_PENALTY))
+    slopes = np.pad(_slopes(taste, sets), ((0, width - len(sets)), (0, 0)))
+    slopes, units = np.linalg.solve(hessian + penalty, slopes), float(sizes.sum())
+    variances = np.vecdot(slopes.T @ (squares * units / (units - 1) + penalty), slopes.T)
+    return {"errors": np.sqrt(variances.clip(0)).tolist(), "clusters": units}
+
+
+def tables(
+    measure: SetFunction, sets: list[Members], errors: Any, clusters: float, confidence: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return Student's intervals of the criteria and of the pairs, cut to what is possible."""
     if not 0 < finite_number("confidence", confidence) < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
-    offers = offers.weighted(offers.sample.weights)
-    settings = ChoiceSearch(arguments, offers).run()
-    if np.isnan(estimates := _indices(offers, settings, None)).any():
-        raise DegenerateScaleError(
-            "The best scale is 0, so the data identify no measure to give intervals for. Check the "
-            "directions."
-        )
-    seeds = read_sklearn_seed(arguments["random_state"]).integers(2**63, size=n_resamples)
-    calls, progress = (
-        [(offers, settings, seed) for seed in seeds],
-        "Resampling" if arguments["verbose"] else None,
-    )
-    draws = np.array(run_all(_indices, calls, arguments["n_jobs"], progress))
-    share = expanded(confidence, max(_units(offers)[1].sum(), 2), n_resamples)
-    tables = index_intervals(offers.sample.columns.names, estimates, draws, share)
-    return BootstrapIntervals(*tables, float(confidence), n_resamples)
+    first, second = np.array([(s[0], s[-1]) for s in sets]).T
+    matrix = measure.interaction_matrix().to_numpy() + np.diag(measure.shapley_values())
+    table = pd.DataFrame({"estimate": matrix[first, second], "error": errors})
+    reach = scipy.special.stdtrit(clusters - 1, (1 + confidence) / 2) * table["error"]
+    table["low"] = np.maximum(table["estimate"] - reach, np.where(first == second, 0, -1))
+    table["high"] = np.minimum(table["estimate"] + reach, 1)
+    names, single = pd.Index(measure.criteria), first == second
+    pairs = pd.MultiIndex.from_arrays([names[first[~single]], names[second[~single]]])
+    return table[single].set_axis(names), table[~single].set_axis(pairs)
 
 
-def _units(offers: Offers) -> tuple[IntArray, Any]:
-    """Return the unit that each row is drawn with, and how often each unit is there."""
+def _clusters(offers: Offers) -> tuple[IntArray, FloatArray]:
+    """Return the cluster of each row, and for how many independent ones each stands."""
     if len(offers.people) > 1:
         return offers.person, np.ones(len(offers.people))
     counts = offers.sample.individuals * offers.sample.targets
-    if np.allclose(counts, counts.round()):  # each choice is one, also among a situation's repeats
+    if np.abs(counts - counts.round()).max() < 1e-6:  # each choice, also among repeats
         return np.arange(len(counts)), counts.round()
-    return offers.situation, 1.0 * (np.bincount(offers.situation) > 0)
+    return offers.situation, (np.bincount(offers.situation) > 0).astype(np.float64)
 
 
-def _resample(offers: Offers, rng: np.random.Generator) -> Offers:
-    (units, sizes), sample = _units(offers), offers.sample
-    factors = times_drawn(rng, sizes, 0 * sizes) / sizes.clip(1)
-    counts = sample.weights * sample.targets * factors[units]
-    totals: Any = np.bincount(offers.situation, counts)[offers.situation]
-    sample = replace(sample, targets=counts / (totals + (totals == 0)))
-    return replace(offers, sample=sample).weighted(totals)
-
-
-def _indices(offers: Offers, settings: Settings, seed: int | None) -> FloatArray:
-    """Return those of one resample, or of all rows. They are NaN where the scale is 0."""
-    if seed is not None:
-        offers = _resample(offers, np.random.default_rng(seed))
-    measure, scale = Fitter(offers).fit(settings).tastes[-1]
-    return indices_of(measure) * (1.0 if scale else np.nan)
+def _slopes(taste: Taste, sets: list[Members]) -> FloatArray:
+    """Return the slope in each γ·m(T) of each I(S) = Σ_{T⊇S} m(T) / (|T| − |S| + 1), |S| ≤ 2."""
+    members = np.zeros((len(sets), len(taste.measure.criteria)))
+    for row, own in zip(members, sets, strict=True):
+        row[list(own)] = 1
+    sizes = members.sum(axis=1)
+    small = sizes <= 2
+    contains = members @ members[small].T == sizes[small]
+    shares = contains / (sizes[:, np.newaxis] - sizes[small] + 1).clip(1)
+    mobius = dict(zip(*taste.measure._coefficients(), strict=True))
+    return (shares - [mobius.get(s, 0.0) for s in sets] @ shares) / taste.scale

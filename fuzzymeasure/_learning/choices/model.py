@@ -51,13 +51,9 @@ class ChoiceModel:
             parts[rows, :-1] = scale * choquet_shares(measure._storage, utilities[rows])
         return parts
 
-    def scores(self, values: FloatArray, alternative: IntArray, person: IntArray) -> FloatArray:
-        return self.contributions(values, alternative, person).sum(axis=1)
-
     def log_likelihood(self, offers: Offers) -> float:
-        return offers.log_likelihood(
-            self.scores(offers.sample.values, offers.alternative, offers.person)
-        )
+        parts = self.contributions(offers.sample.values, offers.alternative, offers.person)
+        return offers.log_likelihood(parts.sum(axis=1))
 
 
 def utilities_of(

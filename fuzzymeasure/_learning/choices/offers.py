@@ -1,7 +1,7 @@
 """A long table of choices as arrays: each row's situation, alternative and person."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -66,10 +66,6 @@ class Offers:
         }
         return replace(self, sample=self.sample.weighted(weights), **kept)
 
-    def summing(self, factors: FloatArray) -> sparse.csr_array:
-        """Return the matrix that adds up the rows of each situation, times these factors."""
-        return sparse.csr_array((factors, (self.situation, np.arange(len(factors)))))
-
     def log_likelihood(self, scores: FloatArray) -> float:
         return float(
             self.sample.weights * self.sample.targets @ log_softmax(scores, self.situation)
@@ -84,9 +80,28 @@ def log_softmax(scores: FloatArray, situation: IntArray) -> FloatArray:
     return behind - np.log(np.bincount(situation, np.exp(behind))[situation])
 
 
+def summing(groups: IntArray, factors: FloatArray) -> sparse.csc_array:
+    """Return the matrix that adds up the rows of each group, times these factors."""
+    return sparse.csc_array((factors, groups, np.arange(len(factors) + 1)))
+
+
 def centred(numbers: FloatArray, groups: IntArray) -> FloatArray:
     """Return the numbers less the mean of their group."""
     return numbers - (np.bincount(groups, numbers) / np.bincount(groups).clip(1))[groups]
+
+
+def holders(
+    situation: IntArray, person: IntArray, people: int, individuals: FloatArray, column: FloatArray
+) -> FloatArray:
+    """Return how many individuals each row adds to its entry, which one chooser's rows may repeat.
+
+    Of one or two people, every level and every value would be rare, so situations count instead.
+    """
+    owners, kept = situation, individuals > 0
+    if people >= FEWEST_INDIVIDUALS:
+        owners, individuals = person, kept.astype(np.float64)
+    pairs = owners * (len(column) + 1) + pd.factorize(column)[0]
+    return individuals * ~pd.Index(2 * pairs + kept).duplicated()
 
 
 def read_offers(
@@ -132,7 +147,8 @@ def read_offers(
     data = Dataset(X, None, (weights * totals)[of_row])
     offered, alternatives = _with_weight(offered, alternatives, data.weights)
     chooser, people = _with_weight(chooser, people, data.weights)
-    sample = data.sample(counts / (totals + (totals == 0))[of_row], has_copies=False)
+    counted = partial(holders, of_row, chooser, len(people))
+    sample = data.sample(counts / (totals + (totals == 0))[of_row], holders=counted)
     return Offers(sample, _by_label(situations)[of_row], offered, chooser, alternatives, people)
 
 

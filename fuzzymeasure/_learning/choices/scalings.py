@@ -10,10 +10,12 @@ import numpy as np
 from fuzzymeasure._learning.choices.additive import SoftmaxFit
 from fuzzymeasure._learning.choices.fit import Form, logit_slopes, solve_for_population
 from fuzzymeasure._learning.choices.model import utilities_of
-from fuzzymeasure._learning.choices.offers import Offers
+from fuzzymeasure._learning.choices.offers import Offers, holders
 from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.scaling.curves import ROUNDING, SIGNS, Curve, FittedScaler
+from fuzzymeasure._learning.scaling.distribution import Distribution
 from fuzzymeasure._learning.scaling.effects import bases_of
+from fuzzymeasure._learning.scaling.knots import with_knots
 from fuzzymeasure._learning.scaling.learned import SHAPE_PENALTY
 from fuzzymeasure._learning.scaling.scalings import Scalings
 from fuzzymeasure._types import FloatArray
@@ -67,6 +69,17 @@ class ChoiceScalings(Scalings):
         slopes = logit_slopes(self.offers, np.column_stack(lines))
         found = ("decreasing" if slope < -ROUNDING else "increasing" for slope in slopes)
         return [a if a != "auto" else b for a, b in zip(self.stated, found, strict=True)]
+
+    @cached_property
+    def _ordered(self) -> dict[int, Distribution]:
+        """A value is no less one chooser's own for being in many of their rows."""
+        offers, sample, found = self.offers, self.sample, {}
+        owners = offers.situation, offers.person, len(offers.people)
+        for place, name in enumerate(sample.columns.names):
+            if name not in sample.columns.unordered:
+                counts = holders(*owners, sample.individuals, sample.values[:, place])
+                found[place] = with_knots(replace(sample, individuals=counts), place)
+        return found
 
     @cached_property
     def _effects(self) -> list[Curve]:

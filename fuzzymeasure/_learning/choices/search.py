@@ -79,11 +79,12 @@ class ChoiceSearch(Search):
                 "per_alternative=True needs alternative, with two labels or more. Give it to fit, "
                 "or leave per_alternative out."
             )
-        fixed = {"response": Response.read("logistic", labels=True), "constraints": {}}
-        fixed |= {
-            "per_alternative": differ is True,
-            "verbose": flag("verbose", arguments["verbose"]),
+        fixed: dict[str, Any] = {
+            "response": Response.read("logistic", labels=True),
+            "constraints": {},
         }
+        fixed["per_alternative"] = differ is True
+        flag("verbose", arguments["verbose"])
         super().__init__({**arguments, **_UNUSED, **fixed}, offers.sample, self._results)
 
     def run(self) -> Settings:
@@ -126,12 +127,9 @@ class ChoiceSearch(Search):
             (Fitter(offers.weighted(f.train)), offers.weighted(f.test)) for f in self._split()
         ]
         progress = "Cross-validating" if arguments["verbose"] else None
-        answers = run_all(
-            _on_fold, [(*fold, candidates) for fold in folds], arguments["n_jobs"], progress
-        )
-        self._folds = [
-            (fitter, test) for (fitter, _), (_, test) in zip(answers, folds, strict=True)
-        ]
+        calls = [(*fold, candidates) for fold in folds]
+        answers = run_all(_on_fold, calls, arguments["n_jobs"], progress)
+        self._folds = [(answer[0], fold[1]) for answer, fold in zip(answers, folds, strict=True)]
         losses = np.sum([own for _, own in answers], axis=0) / sum(test.total for _, test in folds)
         return [Result(loss, np.nan, np.nan) for loss in losses]
 

@@ -1,9 +1,12 @@
 """A fitted model of choices in words."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from fuzzymeasure._learning.choices.intervals import NO_INTERVALS
 from fuzzymeasure._learning.estimators.summary import (
     Text,
     aligned,
@@ -20,7 +23,7 @@ FITS = {
 }
 
 
-def summarise(estimator: Any, intervals: Any) -> Text:
+def summarise(estimator: Any) -> Text:
     """Return how well it fits, the population's measure, and how alternatives and people differ."""
     fits, people = estimator.log_likelihoods_, len(estimator.person_measures_)
     penalty = f"l2 penalty {estimator.alpha_:.3g}" if estimator.alpha_ else "no penalty"
@@ -40,39 +43,35 @@ def summarise(estimator: Any, intervals: Any) -> Text:
         f"Log-likelihood of {estimator.n_choices_:,.0f} choices, and McFadden's rho-squared",
         *aligned(rows),
     ]
+    intervals, note = None, "The scale is 0: the data identify no measure."
+    if sandwich := estimator._record["sandwich"]:
+        shapley, pairs = estimator.intervals()
+        intervals = SimpleNamespace(shapley=shapley, interactions=pairs, directions=None)
+        note = f"In brackets: 95% intervals, which take {sandwich['clusters']:,.0f} " + (
+            "people as independent" if people else "choices as independent (no person was given)"
+        )
+    elif estimator.scale_:
+        note = NO_INTERVALS
     if estimator.scale_:
-        model = ChoquetModel(
-            estimator.scaler_._fitted, estimator.measure_, estimator.scale_, np.zeros(1)
-        )
-        described, note = describe_measure(
-            estimator, model, estimator.feature_importances_, intervals
-        )
-        lines += described
-    else:
-        note = ["", "The scale is 0: the data identify no measure."]
+        scaler, shares = estimator.scaler_._fitted, estimator.feature_importances_
+        model = ChoquetModel(scaler, estimator.measure_, estimator.scale_, np.zeros(1))
+        lines += describe_measure(estimator, model, shares, intervals)
     if constant:
         lines += ["", *_describe_alternatives(estimator)]
     if people:
-        shapley = np.array([mu.shapley_values() for mu in estimator.person_measures_.values()])
-        ends = zip(
-            estimator.measure_.criteria, *np.quantile(shapley, [0.1, 0.9], axis=0), strict=True
-        )
+        shapley = pd.DataFrame([mu.shapley_values() for mu in estimator.person_measures_.values()])
+        ends = shapley.quantile([0.1, 0.9]).items()
         lines += ["", f"Shapley values of the middle 80% of {people:,} people"]
-        lines += aligned([(str(name), f"{low:z.3f} to {high:z.3f}") for name, low, high in ends])
-    hint = ["", "For intervals, pass what the model's bootstrap returns."]
-    return Text("\n".join(lines + (note or hint)))
+        lines += aligned([(str(name), "{:z.3f} to {:z.3f}".format(*e)) for name, e in ends])
+    return Text("\n".join([*lines, "", note]))
 
 
 def _describe_alternatives(estimator: Any) -> list[str]:
     rows = [[str(label), f"{value:+z.3f}"] for label, value in estimator.constants_.items()]
-    if not estimator.measures_:
+    if not (measures := estimator.measures_.values()):
         return ["Constants", *aligned(rows)]
-    for row, measure, scale in zip(
-        rows, estimator.measures_.values(), estimator.scales_, strict=True
-    ):
-        row += [
-            f"{scale:.4g}",
-            *(f"{value:z.3f}" if scale else "" for value in measure.shapley_values()),
-        ]
+    for row, measure, scale in zip(rows, measures, estimator.scales_, strict=True):
+        row.append(f"{scale:.4g}")
+        row += [f"{value:z.3f}" if scale else "" for value in measure.shapley_values()]
     heads = ["", "constant", "scale", *map(str, estimator.measure_.criteria)]
     return ["Alternatives, with their own Shapley values", *aligned([heads, *rows])]

@@ -1,6 +1,6 @@
 """The columns that an estimator was trained on, and how rows are read as numbers by them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -67,14 +67,20 @@ class Columns:
         with_missing = frozenset(names[place] for place in places)
         return replace(columns, with_missing=with_missing), values
 
-    def pooling(self, values: FloatArray, individuals: FloatArray) -> tuple["Columns", FloatArray]:
-        """Return the columns without the levels that too few individuals have, and the values."""
+    def pooling(
+        self, values: FloatArray, individuals_of: Callable[[FloatArray], FloatArray]
+    ) -> tuple["Columns", FloatArray]:
+        """Return the columns without the levels that too few individuals have, and the values.
+
+        `individuals_of` tells for a column how many of them each row adds to its entry.
+        """
         categories, pooled, values = dict(self.categories), set(), values.copy(order="F")
         for place, name in enumerate(self.names):
             if name not in self.unordered:
                 continue
             known = np.isfinite(values[:, place])
             codes = values[known, place].astype(np.intp)
+            individuals = individuals_of(values[:, place])
             holders = np.rint(np.bincount(codes, individuals[known], len(categories[name])))
             if not (kept := holders >= FEWEST_INDIVIDUALS).all():
                 values[known, place] = np.where(kept, np.cumsum(kept) - 1, kept.sum())[codes]

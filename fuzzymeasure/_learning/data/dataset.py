@@ -1,7 +1,8 @@
 """The training data as the user gave them, and as the arrays that a fit works on."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -97,14 +98,19 @@ class Dataset:
         return isinstance(self.y, np.ndarray) and self.y.dtype == np.intp and self.y.min() >= 0
 
     def sample(
-        self, targets: FloatArray, factors: FloatArray | None = None, *, has_copies: bool = True
+        self, targets: FloatArray, factors: FloatArray | None = None, *, holders: Any = None
     ) -> Sample:
-        """Return all rows, also those of weight 0. `factors` multiply their weights."""
+        """Return all rows, also those of weight 0. `factors` multiply their weights.
+
+        Given `holders(individuals, column)`, which tells how many individuals each row adds to its
+        entry, no copies are looked for.
+        """
         (columns, values), individuals = self._converted, self._counts
-        if has_copies:
+        if holders is None:
             ordered = np.array([name not in columns.unordered for name in columns.names])
             individuals = count_individuals(values, ordered, targets, individuals)
-        columns, values = columns.pooling(values, individuals)
+        of_column = partial(holders or (lambda all_of_them, _: all_of_them), individuals)
+        columns, values = columns.pooling(values, of_column)
         weights = self.weights if factors is None else self.weights * factors
         if factors is not None and not are_counts(np.append(self.weights, factors)):
             weights = _with_total(weights, self.weights.sum())

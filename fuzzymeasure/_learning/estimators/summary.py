@@ -20,7 +20,7 @@ _WIDEST_ALIGNED = 60
 """A longer entry does not push the rest of the other lines to the right."""
 _MOST_CRITERIA_IN_FULL, _CRITERIA_SHOWN = 200, 40
 """Of more criteria than the first, only the second many are listed."""
-_LEAST_SHOWN = 0.0005
+LEAST_SHOWN = 0.0005
 """A smaller figure would print as 0.000."""
 _PAIRS_HEADING = "Interactions (complementary: both must be good; redundant: either will do)"
 _SETS_HEADING = """Interactions (what a set is worth beyond its members alone;
@@ -49,17 +49,17 @@ def summarise(estimator: Any, intervals: Any = None) -> Text:
         lines.append("The scale is 0: the data identify no measure.")
         return Text("\n".join(lines + constraints))
     on_rows = None if record["measure"] is None else estimator.feature_importances_
-    described, note = describe_measure(estimator, model, on_rows, intervals)
+    note = [] if intervals is None else _describe_intervals(intervals, model.measure)
+    described = describe_measure(estimator, model, on_rows, intervals)
     return Text("\n".join(lines + described + constraints + note))
 
 
 def describe_measure(
     estimator: Any, model: ChoquetModel, on_rows: FloatArray | None, intervals: Any
-) -> tuple[list[str], list[str]]:
-    """Return the lines on the criteria and the interactions, and a note on any intervals."""
-    note = [] if intervals is None else _describe_intervals(intervals, model.measure)
+) -> list[str]:
+    """Return the lines on the criteria and the interactions."""
     lines = ["", *_describe_criteria(model, on_rows, intervals)]
-    return [*lines, "", *_describe_interactions(estimator, model.measure, intervals)], note
+    return [*lines, "", *_describe_interactions(estimator, model.measure, intervals)]
 
 
 def describe_scaling(scaling: Any) -> str:
@@ -149,7 +149,7 @@ def _describe_interactions(estimator: Any, measure: SetFunction, intervals: Any)
             pair = tuple(intervals.shapley.index[sorted(members)])
             figure += " [{low:+z.3f}, {high:+z.3f}]".format(**intervals.interactions.loc[pair])
         label = " & ".join(str(measure.criteria[i]) for i in members)
-        rows.append((label, f"{figure}  {word if abs(value) >= _LEAST_SHOWN else 'neither'}"))
+        rows.append((label, f"{figure}  {word if abs(value) >= LEAST_SHOWN else 'neither'}"))
     if sets is None:
         lines = [_PAIRS_HEADING, *aligned(rows)] if rows else ["Interactions: none between pairs"]
     else:
@@ -164,7 +164,7 @@ def _describe_interactions(estimator: Any, measure: SetFunction, intervals: Any)
 def _strong_pairs(measure: SetFunction) -> dict[Members, float]:
     """Return the interaction indices that are large enough to print, the strongest first."""
     matrix = measure.interaction_matrix().to_numpy()
-    pairs = map(tuple, np.argwhere(np.triu(np.abs(matrix) >= _LEAST_SHOWN)).tolist())
+    pairs = map(tuple, np.argwhere(np.triu(np.abs(matrix) >= LEAST_SHOWN)).tolist())
     return {pair: matrix[pair] for pair in sorted(pairs, key=lambda pair: -abs(matrix[pair]))}
 
 
@@ -191,7 +191,7 @@ def _describe_intervals(intervals: Any, measure: SetFunction) -> list[str]:
     agreeing = "" if intervals.directions is None else ", and how many agree on a direction"
     lines = ["", f"In brackets: {note}{agreeing}"]
     mismatch = np.abs(shapley.estimate.to_numpy() - measure.shapley_values().to_numpy()).max()
-    if mismatch >= _LEAST_SHOWN:
+    if mismatch >= LEAST_SHOWN:
         lines.append(
             f"They are of another fit, whose Shapley values differ by up to {mismatch:.3f}"
         )

@@ -21,7 +21,7 @@ from fuzzymeasure._learning.estimators.lifecycle import Estimator
 from fuzzymeasure._learning.fusion import outputs as out
 from fuzzymeasure._learning.fusion import sources as src
 from fuzzymeasure._learning.fusion.document import read_fusion, saved_fusion
-from fuzzymeasure._learning.fusion.pool import Pool, fit_pool
+from fuzzymeasure._learning.fusion.pool import Pool, fit_pool, require_size
 from fuzzymeasure._learning.fusion.summary import summarise
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._parallel import run_all
@@ -172,7 +172,7 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
             label: The class to explain, or one for each row; by default the predicted one.
         """
         outputs, places = self.predict_sources(X), None
-        count, known = len(next(iter(outputs.values()))), as_list(self.classes_)
+        count, known = out.shape_of(outputs)[0], as_list(self.classes_)
         if label is not None:
             labels = [label] * count if np.ndim(label) == 0 else match_rows(label, X, "label")
             labels = as_series(labels, "label", count).tolist()
@@ -189,8 +189,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         Unlike its Shapley value in the measure, that is 0 for a source that tells no class apart.
         """
         outputs = self.predict_sources(X)
-        count = len(next(iter(outputs.values())))
-        shares = self._pool().importances(outputs, _labelled(X, count, None, sample_weight).weights)
+        weights = _labelled(X, out.shape_of(outputs)[0], None, sample_weight).weights
+        shares = self._pool().importances(outputs, weights)
         return pd.Series(shares, self.sources_.index, name="importance")
 
     def summary(self) -> str:
@@ -259,27 +259,28 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
 
     def _settings(self) -> dict[str, Any]:
         """Check the arguments of `fit_pool` before the sources take their time."""
-        if self.alpha != "auto":
+        if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             finite_number('alpha, unless it is "auto",', self.alpha, at_least=0)
         read_limits(self.tolerance, self.time_limit)
-        return {
-            "k_additive": read_order(self.k_additive, None)[0],
-            "interaction_cost": finite_number(
-                "interaction_cost", self.interaction_cost, at_least=0
-            ),
-            "pull": positive_number("pull", self.pull)
-            if flag("per_class", self.per_class)
-            else None,
-            "tolerance": self.tolerance,
-            "time_limit": self.time_limit,
-            "verbose": bool(self.verbose),
-        }
+        cost = finite_number("interaction_cost", self.interaction_cost, at_least=0)
+        pull = positive_number("pull", self.pull) if flag("per_class", self.per_class) else None
+        k, limits = read_order(self.k_additive, None)[0], ("tolerance", "time_limit", "verbose")
+        settings = {name: getattr(self, name) for name in limits}
+        return settings | {"k_additive": k, "interaction_cost": cost, "pull": pull}
 
     def _read_outputs(
         self, X: Data, y: Data, sample_weight: Data
     ) -> tuple[out.Outputs, IntArray, FloatArray]:
         tables = out.read_tables(X)
-        data = _labelled(tables, len(next(iter(tables.values()))), y, sample_weight)
+        rows, columns = out.shape_of(tables)
+        if np.ndim(y) and len(y) != rows:
+            raise InputError(
+                f"y has {len(y):,} entries, but X is read as {rows:,} rows, "
+                f"{columns:,} classes and {len(tables):,} sources. Give each source a row "
+                "for each entry of y, and a column for each class, even of two. For a list of "
+                "such tables, pass numpy.stack(tables, axis=2)."
+            )
+        data = _labelled(tables, rows, y, sample_weight)
         count = data.target.nunique()
         labels = {name: out.labels_of(table, count) for name, table in tables.items()}
         places = self._read_classes(data, labels)
@@ -296,24 +297,18 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         sources, (X,) = src.read_sources(self.estimators, self._get_param_names()), indexable(X)
         data = _labelled(X, X.shape[0] if hasattr(X, "shape") else len(X), y, sample_weight)
         is_prefit = isinstance(self.cv, str) and self.cv == "prefit"
-        labels = {n: src.classes_of(n, s).tolist() for n, s in sources.items() if is_prefit}
+        labels = {n: list(src.classes_of(n, s)) if is_prefit else [] for n, s in sources.items()}
         places = self._read_classes(data, labels)
         if is_prefit:
             self.named_estimators_ = Bunch(**sources)
             outputs = {n: src.output_of(n, s, X, self.classes_) for n, s in sources.items()}
             return outputs, places, data.weights
         folds = src.read_folds(self.cv, X, places)
-        rows = (
-            X,
-            self.classes_[places],
-            None if sample_weight is None else data.sample_weight.copy(),
-        )
-        calls = [
-            (*s, rows, fold, self.classes_) for s in sources.items() for fold in (*folds, None)
-        ]
-        done = iter(
-            run_all(src.fit_source, calls, self.n_jobs, "Sources" if self.verbose else None)
-        )
+        weights = None if sample_weight is None else data.sample_weight.copy()
+        rows, parts = (X, self.classes_[places], weights), (*folds, None)
+        calls = [(*s, rows, part, self.classes_) for s in sources.items() for part in parts]
+        progress = "Sources" if self.verbose else None
+        done = iter(run_all(src.fit_source, calls, self.n_jobs, progress))
         outputs, self.named_estimators_ = {}, Bunch()
         for name in sources:
             outputs[name] = np.concatenate([next(done) for _ in folds])
@@ -333,7 +328,14 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         if further:
             both = pd.Series(target.tolist() + further)
             classes = Classes.of(both, np.ones(len(both)))
-        self.classes_ = classes.labels
+        self.classes_, rows = classes.labels, int(np.count_nonzero(data.weights))
+        require_size(
+            rows,
+            len(self.classes_),
+            len(labels),
+            read_order(self.k_additive, None)[0],
+            self.per_class,
+        )
         return classes.places[: len(target)]
 
     def _pool(self) -> Pool:
@@ -366,6 +368,10 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         (p,), label = self.predict_proba(row), as_list(self.predict(row))[0]
         return parts.iloc[0], f"P({label}) {p.max():.4g}", "log-odds against the mean class"
 
+    def _whose(self) -> str:
+        """For the figures: what `measure_` is, if the model has other measures too."""
+        return "mean over the classes" * hasattr(self, "measures_")
+
     def _document(self) -> dict[str, Any]:
         return saved_fusion(self)
 
@@ -382,5 +388,4 @@ def _index(X: Data, count: int) -> pd.Index:
 
 def _labelled(X: Data, count: int, y: Data, sample_weight: Data) -> Dataset:
     """Match labels and weights to the rows. What those hold is for the sources to read."""
-    rows = np.zeros((count, 1))
-    return Dataset(pd.DataFrame(rows, _index(X, count)), y, sample_weight)
+    return Dataset(pd.DataFrame(np.zeros((count, 1)), _index(X, count)), y, sample_weight)

@@ -51,6 +51,11 @@ def read_tables(
     return tables
 
 
+def shape_of(outputs: Mapping[Name, Any]) -> tuple[int, int]:
+    """Return the numbers of rows and of classes."""
+    return next(iter(outputs.values())).shape
+
+
 def labels_of(table: pd.DataFrame, count: int) -> list[Any] | None:
     """Return the classes of the columns, or None if those are only numbered."""
     is_numbered = isinstance(table.columns, pd.RangeIndex) and table.shape[1] == count

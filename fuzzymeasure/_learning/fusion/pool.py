@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._errors import DegenerateScaleError, warn
-from fuzzymeasure._learning.fusion.outputs import Outputs, stacked
+from fuzzymeasure._coordinates.limits import check_size
+from fuzzymeasure._errors import DegenerateScaleError, SizeLimitError, warn
+from fuzzymeasure._learning.complexity import coefficient_count
+from fuzzymeasure._learning.fusion.outputs import Outputs, shape_of, stacked
 from fuzzymeasure._learning.scaling.curves import ROUNDING
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._measures.integrals import choquet, choquet_shares
@@ -26,6 +28,9 @@ _BLOCK = 1 << 18
 """The rows × classes that are worked on at once, so that only one whole copy of them is made."""
 _FEW_BLOCKS = 3
 """With more, the solve starts from the answer for one block, which saves most of its steps."""
+_MOST_OWN_COEFFICIENTS, _MOST_OWN_ENTRIES = 3_500, 10_000_000
+"""Of the classes' own measures together, and those times the rows. A row's loss joins all classes,
+so the Hessian is dense, and the design is held whole. At either limit a fit takes about 2 GB."""
 
 
 class Pool(NamedTuple):
@@ -61,13 +66,26 @@ class Pool(NamedTuple):
         C(x) is −C(−x) under the conjugate, and Shapley values need rows that are not negative.
         """
         conjugates = [mu.conjugate()._storage for mu in self.measures]
-        count, classes = next(iter(outputs.values())).shape
+        count, classes = shape_of(outputs)
         for rows in np.array_split(np.arange(count), 1 + count * classes // _BLOCK):
             surprisals = _surprisals(outputs, rows).reshape(-1, len(conjugates), len(outputs))
             each = [-integral(own, surprisals[:, i]) for i, own in enumerate(conjugates)]
             width = len(outputs) if each[0].ndim > 1 else 1
             terms = np.stack(each, axis=1).reshape(-1, classes, width) * self.scales[:, np.newaxis]
             yield terms - terms.mean(axis=1, keepdims=True)
+
+
+def require_size(rows: int, classes: int, sources: int, k: int | None, per_class: bool) -> None:
+    """Refuse a fusion that is too large to fit."""
+    check_size(sources, k)
+    own = classes * coefficient_count(sources, k or sources) * per_class
+    if own > _MOST_OWN_COEFFICIENTS or rows * own > _MOST_OWN_ENTRIES:
+        raise SizeLimitError(
+            f"per_class=True gives {classes:,} classes {own:,} coefficients in all, on {rows:,} "
+            f"rows. The limits are {_MOST_OWN_COEFFICIENTS:,} coefficients, and "
+            f"{_MOST_OWN_ENTRIES:,} for coefficients × rows. Set per_class=False, lower "
+            "k_additive, or use fewer rows or sources."
+        )
 
 
 def fit_pool(
@@ -87,7 +105,7 @@ def fit_pool(
     The variable is the conjugate measure, since C(x) is −C(−x) under that. Where the data cannot
     tell, a ridge on its coefficients makes two equal sources redundant, and not complementary.
     """
-    names, classes, total = list(outputs), next(iter(outputs.values())).shape[1], weights.sum()
+    names, classes, total = list(outputs), shape_of(outputs)[1], weights.sum()
     members = None if pull is None else range(classes)
     conjugate = MeasureVariable(names, k_additive, scale="free", members=members, name="sources")
     intercepts = LinearVariable(1, members=range(classes), name="intercepts")
@@ -107,8 +125,8 @@ def fit_pool(
     penalty = alpha * ridge(mean) + _INTERCEPT_PENALTY / total * MobiusPenalty(2, of=intercepts)
     rows = np.flatnonzero(weights)
     count = min(rows.size, 1 + rows.size * classes // _BLOCK)
-    if pull is not None:  # the design of members is held whole: one risk refuses what would not fit
-        count, penalty = 1, penalty + pull / total * MobiusPenalty(2, of=conjugate - mean)
+    if pull is not None:
+        penalty += pull / total * MobiusPenalty(2, of=conjugate - mean)
     risks, start = [risk(rows[first::count]) for first in range(count)], None
     if count > _FEW_BLOCKS:
         start = Problem(objective=risks[0] + penalty).solve(time_limit=time_limit)

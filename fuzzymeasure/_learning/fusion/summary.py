@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._learning.estimators.summary import Text
+from fuzzymeasure._learning.estimators.summary import LEAST_SHOWN, Text, aligned
 from fuzzymeasure._learning.fusion.pool import floor_for
 
 _PAIRS_SHOWN = 5
-_LEAST_SHOWN = 0.0005
-"""A smaller interaction would print as 0.000."""
 
 
 def summarise(fusion: Any) -> Text:
@@ -18,7 +16,13 @@ def summarise(fusion: Any) -> Text:
     measure, each = fusion.measure_, hasattr(fusion, "measures_")
     sources = fusion.sources_.assign(Shapley=measure.shapley_values())
     sources = sources.sort_values("importance", ascending=False, kind="stable")
-    interactions, floor = _strongest(measure.interaction_matrix()), floor_for(len(fusion.classes_))
+    alike = [(pair, f"{r:z.3f}") for pair, r in _strongest(fusion.correlations_, signed=True)]
+    interactions = [
+        (pair, f"{value:+.3f}", "complementary" if value > 0 else "redundant")
+        for pair, value in _strongest(measure.interaction_matrix())
+        if abs(value) >= LEAST_SHOWN
+    ]
+    floor = floor_for(len(fusion.classes_))
     lines = [
         f"{type(fusion).__name__}: {len(sources)} sources, {len(fusion.classes_)} classes "
         f"({fusion.report_.status})",
@@ -29,16 +33,10 @@ def summarise(fusion: Any) -> Text:
         sources.to_string(float_format="{:z.3f}".format),
         "",
         "Most alike (correlation of the probabilities of the true class; 1: one repeats the other)",
-        *_listed({pair: f"{r:z.3f}" for pair, r in _strongest(fusion.correlations_, signed=True)}),
+        *aligned(alike or [["none"]]),
         "",
         "Interactions (complementary: both must back a class; redundant: either will do)",
-        *_listed(
-            {
-                pair: f"{value:+.3f}  {'complementary' if value > 0 else 'redundant'}"
-                for pair, value in interactions
-                if abs(value) >= _LEAST_SHOWN
-            }
-        ),
+        *aligned(interactions or [["none"]]),
     ]
     return Text("\n".join(lines))
 
@@ -48,8 +46,3 @@ def _strongest(matrix: pd.DataFrame, *, signed: bool = False) -> list[tuple[str,
     pairs = zip(*np.triu_indices(len(names), 1), strict=True)
     each = [(f"{names[i]} & {names[j]}", values[i, j]) for i, j in pairs]
     return sorted(each, key=lambda pair: -(pair[1] if signed else abs(pair[1])))[:_PAIRS_SHOWN]
-
-
-def _listed(figures: dict[str, str]) -> list[str]:
-    width = max(map(len, figures), default=0)
-    return [f"  {pair:{width}}  {figure}" for pair, figure in figures.items()] or ["  none"]
