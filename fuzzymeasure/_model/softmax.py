@@ -75,8 +75,9 @@ class SoftmaxLosses(SituationLosses):
 
     @cached_property
     def _sums(self) -> sparse.csr_array:
+        """The pattern of a sum over each situation. Its entries are stand-ins, to save memory."""
         count = self.chosen.size
-        return sparse.csr_array((np.ones(count), np.arange(count), np.append(self.starts, count)))
+        return sparse.csr_array((self._others, np.arange(count), np.append(self.starts, count)))
 
     def _odds(self, scores: FloatArray) -> tuple[FloatArray, ...]:
         """Return the margins, a lead that prevents overflow, the others' odds, and the chances.

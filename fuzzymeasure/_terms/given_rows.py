@@ -32,7 +32,9 @@ class GivenRows(NamedTuple):
         excerpt = np.column_stack([*tables, targets[::step]]).T
         members = tuple(term.members for term in scores._terms)
         varies = (excerpt != excerpt[:, :1]).any(axis=1)
-        return cls(weights / (weights.max() or 1.0), members, excerpt[varies], scores._index)
+        distinct = weights[:1] if weights.min() == weights.max() else weights  # to save memory
+        relative = np.broadcast_to(distinct / (weights.max() or 1.0), weights.shape)
+        return cls(relative, members, excerpt[varies], scores._index)
 
     def are_those_of(self, other: "GivenRows") -> bool:
         """Tell whether equally many rows have a column in common, and are drawn in the same way."""
