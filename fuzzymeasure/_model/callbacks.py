@@ -53,13 +53,15 @@ class Callbacks(Part):
         self.blocks, self.terms, self._calls = blocks, terms, constraints
         self._free_scale, self._vector = free_scale, cp.Variable(blocks.size)
         self._variables = Variables(blocks, self._vector, free_scale)
-        self._given = [term.weight * term.function(self._variables) for term in terms]
+        gathered = self._variables.gathered
+        self._given = [term.weight * gathered(term.function(self._variables)) for term in terms]
         if fixed:
             constants = {key: cp.Constant(value) for key, value in fixed.items()}
             self._given = [substituted(given, constants) for given in self._given]
         stated = {label: call.function(self._variables) for label, call in constraints.items()}
         divisors, one = self._variables.divisors, cp.Constant(1.0)
         self._divisors = {k: [divisors.get(id(c), one) for c in each] for k, each in stated.items()}
+        stated = {label: list(map(gathered, each)) for label, each in stated.items()}
         self._roots = roots = [*self._given, *(c for group in stated.values() for c in group)]
         ours = {id(self._vector), *(id(c.args[1]) for c in self._variables.constraints)}
         found = {id(v): v for root in roots for v in root.variables() if id(v) not in ours}

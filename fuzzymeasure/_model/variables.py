@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._conic import cp
+from fuzzymeasure._conic.rescaling import rewritten
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._types import Expression, FloatArray
 
@@ -27,6 +28,8 @@ class Variables:
     """By its `id`, the scale by which a constraint on a normalised measure was multiplied."""
     reads_others: bool = False
     """Whether anything but the measures has been asked for."""
+    _entries: dict[int, tuple[Expression, int, float]] = field(default_factory=dict)
+    """By its `id`, each multiple of a single entry that `linear` gave, with place and factor."""
 
     @cached_property
     def measure(self) -> Expression:
@@ -50,9 +53,32 @@ class Variables:
         """Return slopes·vector. Leaving the zeros out spares CVXPY the 0·∞ in its bounds."""
         self.reads_others |= bool(slopes[self.blocks.others].any())
         used = np.flatnonzero(slopes)
-        if used.size == 1 and slopes[used[0]] == 1:  # a callback may ask for thousands of these
-            return self.vector[int(used[0])]
-        return slopes[used] @ self.vector[used] if used.size else cp.Constant(0.0)
+        if used.size != 1:
+            return slopes[used] @ self.vector[used] if used.size else cp.Constant(0.0)
+        place, factor = int(used[0]), float(slopes[used[0]])
+        entry = self.vector[place] if factor == 1 else factor * self.vector[place]
+        if place < self.blocks.space.size:  # an unknown gets its unit from where it stands alone
+            self._entries[id(entry)] = entry, place, factor
+        return entry
+
+    def gathered(self, root: Expression) -> Expression:
+        """Return the tree with one selection for each `cp.hstack` of single entries.
+
+        A callback may stack thousands, and CVXPY evaluates and compiles them one by one.
+        """
+        stack = type(cp.hstack([0.0]))
+
+        def change(original: Expression, node: Expression) -> Expression:
+            if not isinstance(original, stack):
+                return node
+            scalars = (a.args[0] if isinstance(a, cp.reshape) else a for a in original.args)
+            found: Any = [self._entries.get(id(scalar)) for scalar in scalars]
+            if None in found or original.ndim != 1:
+                return node
+            _, places, factors = zip(*found, strict=True)
+            return cp.multiply(np.array(factors), self.vector[np.array(places)])
+
+        return rewritten(root, change)
 
     def plain(self, expression: Expression) -> Expression:
         """Return a bare variable that equals an affine expression, by the last of `constraints`.
