@@ -19,6 +19,7 @@ from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE, LinearSystem
 from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
@@ -34,6 +35,8 @@ _LEAST_SCALE = 1e-6
 """Callbacks that allow no larger scale allow none."""
 _SIMPLEX_ERROR = 1e-12
 """Two optima of the simplex method that differ by less are the same."""
+_TILT = 1e-6
+"""Costs of this size break ties among the measures, and are seldom worth any loosening."""
 
 
 class Loosened(NamedTuple):
@@ -165,6 +168,13 @@ def _least(model: Model, slopes: FloatArray) -> Iterate:
     if isinstance(space, Coordinates):
         # Monotonicity implies that Shapley values are 0 or more, which shows a conflict sooner.
         program.require(model.blocks.join([space.interaction((i,)) for i in range(space.count)]))
+    if not (model.free_scale or space.has_projection):
+        # At a loosening of 0 every reduced cost is 0, and among the dense gains of Möbius
+        # coefficients the simplex method may then stall for ever.
+        tilt = model.blocks.join(_TILT * np.random.default_rng(0).random(space.size))
+        tilted = program.least(slopes + tilt, enough + np.abs(tilt).sum())
+        if (amount := float(slopes @ tilted.point.vector)) <= _SIMPLEX_ERROR:
+            return Iterate(tilted.point, Multipliers(), amount, 0.0)
     found = program.least(slopes, enough)
     return found._replace(point=simple.point) if found.objective >= enough else found
 

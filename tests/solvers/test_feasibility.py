@@ -97,3 +97,16 @@ def test_a_conflict_is_minimal_and_the_stated_loosening_resolves_it(seed, k, top
     label, amount = re.search(r'loosening "(\w+)" by ([\d.e-]+\d)', str(error)).groups()
     problem(error.conflict, label, float(amount)).solve()
     error_of(problem(error.conflict, label, 0.99 * float(amount)))
+
+
+def test_the_search_for_a_larger_k_does_not_stall_where_the_ranking_can_be_met():
+    rng = np.random.default_rng(6)
+    X = np.round(rng.random((32, 10)) * 4) / 4
+    X = (X + X[:, :1] + rng.random((32, 10)) * (np.arange(10) % 2)) / 3 * rng.random(10)
+    truth = np.sqrt(X) @ rng.dirichlet(np.ones(10)) + 5 * np.minimum(X[:, 0] ** 0.3, X[:, 1] ** 3)
+    ranking = np.argsort(-truth)
+    problem = fm.Problem(k_additive=2, constraints=fm.ranking_constraints(X, ranking, margin=1e-6))
+    with pytest.raises(fm.InfeasibleError, match="With k_additive=3, all"):
+        problem.solve(time_limit=60)
+    measure = problem.replace(k_additive=3).solve(time_limit=60).measure
+    assert (np.diff(measure.choquet(X[ranking])) < 0).all()
