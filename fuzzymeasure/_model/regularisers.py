@@ -95,6 +95,11 @@ class Norms(Regulariser):
 class Absolutes(Norms):
     """Σ weights·|scores|."""
 
+    @property
+    def unit(self) -> float:
+        """About how far a score moves with a step of 1 in the vector."""
+        return 1.0
+
     def norms(self, scores: FloatArray) -> FloatArray:
         return np.abs(scores)
 

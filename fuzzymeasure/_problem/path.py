@@ -20,6 +20,8 @@ from fuzzymeasure._types import FloatArray
 
 _STALE = 0.04
 """A Hessian serves until the rows' curvatures have changed by this share. It only steers."""
+_MOST_STALE_STEPS = 4
+"""More steps in one solve mean that a few rows, whose change that share hides, hold a direction."""
 _MOST_KEPT = 500
 """With more variables, the Hessian on the rays in use is cheaper than the whole."""
 
@@ -65,6 +67,7 @@ class _SharedMaps:
         for place, (_, fit, _) in enumerate(summands if model.blocks.size <= _MOST_KEPT else ()):
             if isinstance(fit, LocalFit) and not fit.losses.is_kinked:
                 own = self._maps.setdefault(place, _KeptMap(fit.map))
+                own.steps = 0
                 summands[place] = summands[place]._replace(part=replace(fit, map=own))
         return replace(model, summands=tuple(summands))
 
@@ -75,10 +78,12 @@ class _KeptMap(ScoreMap):
     def __init__(self, given: ScoreMap) -> None:
         super().__init__(given.blocks, given.held().pieces)
         self._last: tuple[FloatArray, FloatArray] | None = None
+        self.steps = 0
 
     def gram(self, curvature: Curvature, directions: Directions | None = None) -> FloatArray:
-        weights = curvature.diagonal
-        if self._last is None or np.abs(weights - self._last[0]).sum() > _STALE * weights.sum():
+        weights, self.steps = curvature.diagonal, self.steps + 1
+        allowed = _STALE * weights.sum() if self.steps <= _MOST_STALE_STEPS else 0.0
+        if self._last is None or np.abs(weights - self._last[0]).sum() > allowed:
             self._last = weights, super().gram(curvature)
         gram, size = self._last[1], self.blocks.space.size
         if directions is None:

@@ -89,7 +89,7 @@ class Method(ABC):
     def refusal(self, model: Model) -> str | None:
         """Return why it cannot take a model, or None if it can."""
         others = [name for _, part, name in model.summands if not isinstance(part, self.takes)]
-        return f"it cannot take {others[0]}, which needs CVXPY" if others else None
+        return f"it cannot take {others[0]}" if others else None
 
     def attempts(self, model: Model, run: Run) -> list["Method"]:
         """Return this method, and the same one again with other settings where that helps."""

@@ -11,7 +11,7 @@ from fuzzymeasure._types import FloatArray
 
 
 class L1Terms:
-    """The scores that have a weight. Penalties on the same coefficients share theirs."""
+    """The scores that have a weight, each in its unit. Penalties on the same ones share theirs."""
 
     def __init__(self, model: Model) -> None:
         plain = [part for part in model.parts if isinstance(part, Lasso)]
@@ -22,27 +22,33 @@ class L1Terms:
         self.maps: list[ScoreMap] = [part.map for part in self._parts]
         every = np.concatenate([np.empty(0), *(weights for _, weights in self._groups)])
         self._ends = np.cumsum([weights.size for _, weights in self._groups], dtype=np.int64)
-        self._size, self._used, self.weights = model.blocks.size, every > 0, every[every > 0]
+        self._size, self._used = model.blocks.size, every > 0
+        units = [part.unit for part in self._parts]
+        self._units = np.repeat(units, np.diff(self._ends, prepend=0))[self._used]
+        self.weights = every[self._used] * self._units
 
     def scores(self, vector: FloatArray) -> FloatArray:
         each = (part.scores(vector) for part in self._parts)
-        return np.concatenate([np.empty(0), *each])[self._used]
+        return np.concatenate([np.empty(0), *each])[self._used] / self._units
 
     def moves(self, step: FloatArray) -> FloatArray:
         """Return what a step adds to the scores. Their difference would round a short one away."""
         each = (np.resize(part.map.apply(step), part.weights.size) for part in self._parts)
-        return np.concatenate([np.empty(0), *each])[self._used]
+        return np.concatenate([np.empty(0), *each])[self._used] / self._units
 
     def transposed(self, slopes: FloatArray) -> FloatArray:
-        each = zip(self.maps, self.by_map(slopes), strict=True)
+        each = zip(self.maps, self._by_map(slopes / self._units), strict=True)
         return sum((own.transposed(part) for own, part in each), np.zeros(self._size))
 
     def matrix(self) -> FloatArray:
         each = (own.columns(np.ones(self._size, np.bool_)) for own in self.maps)
-        return np.vstack([np.empty((0, self._size)), *each])[self._used]
+        return np.vstack([np.empty((0, self._size)), *each])[self._used] / self._units[:, None]
 
-    def by_map(self, each: FloatArray) -> list[FloatArray]:
-        """Turn one number for each score into one for each row of each map."""
+    def by_map(self, curvatures: FloatArray) -> list[FloatArray]:
+        """Turn the curvature in each score into that in each row of each map."""
+        return self._by_map(curvatures / self._units**2)
+
+    def _by_map(self, each: FloatArray) -> list[FloatArray]:
         return [part.by_row(own) for part, own in zip(self._parts, self._split(each), strict=True)]
 
     def _split(self, each: FloatArray) -> list[FloatArray]:

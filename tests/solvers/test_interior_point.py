@@ -91,3 +91,34 @@ def test_three_additive_measures_on_many_criteria_are_proven(loss):
     risk = fm.EmpiricalRisk(loss, X, y > 0.5 if loss == "logistic" else y)
     report = fm.Problem(k_additive=3, objective=risk).solve().report
     assert (report.solver, report.status) == ("interior_point", "optimal")
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_targets_unit_does_not_matter(unit):
+    X, y = rows_and_targets(0, 100, 4, labels=False)
+    plain = fm.Problem(k_additive=2, objective=fm.EmpiricalRisk("absolute", X, y))
+    problem = plain.replace(objective=fm.EmpiricalRisk("absolute", X, unit * y), scale=unit)
+    solution = problem.solve("interior_point")
+    assert solution.report.status == "optimal"
+    assert solution.objective / unit == pytest.approx(plain.solve("clarabel").objective, rel=2e-6)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "squared"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_an_interaction_that_no_row_sees_does_not_take_over(loss, k):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random((200, 3)), np.eye(3)[rng.integers(3, size=200), :2]])
+    y = 20 * X.mean(axis=1) + rng.normal(size=200)  # the last two criteria are never both above 0
+    problem = fm.Problem(k_additive=k, objective=fm.EmpiricalRisk(loss, X, y), scale="free")
+    solution = problem.solve("interior_point")
+    assert solution.report.status == "optimal"
+    assert solution.objective == pytest.approx(problem.solve("clarabel").objective, rel=2e-6)
+    assert solution.scale < 2 * 20
+
+
+def test_a_group_penalty_is_refused_and_left_to_the_others():
+    risk = fm.EmpiricalRisk("absolute", *rows_and_targets(0, 100, 4, labels=False))
+    problem = fm.Problem(k_additive=3, objective=risk + 0.01 * fm.GroupPenalty())
+    with pytest.raises(fm.InputError, match="GroupPenalty"):
+        problem.solve("interior_point")
+    assert_proven(problem.solve(), problem.solve("working_set").objective)

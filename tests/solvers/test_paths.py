@@ -90,3 +90,16 @@ def test_a_weight_too_light_to_limit_the_objective_keeps_the_others():
 def test_a_path_that_fails_throughout_raises():
     with pytest.raises(fm.SolverError, match="out of luck"):
         Case(k=2, m=2).problem().solve_path(L1, [1, 2], solver=FailsAt(1, 2))
+
+
+def test_a_kept_hessian_does_not_stall_on_a_few_separable_rows():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random((300, 2)), np.arange(300) < 3])
+    y = (X[:, 0] + rng.normal(0, 0.5, 300) > 0.5) | (X[:, 2] > 0)
+    problem = fm.Problem(k_additive=2, objective=fm.EmpiricalRisk("logistic", X, y))
+    penalty, weights = fm.MobiusPenalty(norm=2), [1e-3, 1e-6, 1e-9]
+    for weight, found in zip(weights, problem.solve_path(penalty, weights), strict=True):
+        alone = problem.replace(objective=problem.objective + weight * penalty).solve()
+        assert (found.report.solver, found.report.status) == ("rays", "optimal")
+        assert found.objective == pytest.approx(alone.objective, rel=2e-6)
+        assert found.report.iterations < 30

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fuzzymeasure._check.offsets import point_at
 from fuzzymeasure._check.tolerance import stopping_gap
+from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers, Subgradient
 from fuzzymeasure._model.parts import size_of
@@ -42,6 +43,9 @@ _MOST_CORRECTIONS, _LONG_ENOUGH = 4, 0.9
 """A correction costs far less than a factorisation. A step of this share needs none."""
 _EQUALITY_WEIGHT = 1e5
 """The penalty on an equality's residual, relative to the objective's curvature."""
+_AMPLE, _DAMPING = 8.0, 0.5
+"""A free scale starts at so many times the targets' mean deviation, since steps raise it slowly.
+The barrier holds a gain that no row sees below its value there, divided by the damping."""
 MOST_ENTRIES = 3_000_000
 """The size up to which the compact form of monotonicity is held."""
 
@@ -54,6 +58,10 @@ class CentralPath:
 
     `slacks` and `duals` belong to the gains, the inequalities, u − c ≥ 0 and u + c ≥ 0, in that
     order. An equality has an augmented Lagrangian term, with a multiplier in `of_equalities`.
+
+    At a free scale, the barrier alone would raise without end a gain that no row sees, such as that
+    of two levels of one category. So gains have a cost that vanishes with the barrier, which is the
+    damping of Wächter and Biegler (2006).
     """
 
     def __init__(self, model: Model, start: Point, tolerance: float) -> None:
@@ -73,7 +81,10 @@ class CentralPath:
         self._sides, self._bounds = sides[np.flatnonzero(low >= 0)], bounds[~self._equal]
         self._equations, self._right_sides = sides[np.flatnonzero(low < 0)], bounds[self._equal]
         self._ends = np.cumsum([self._gains.shape[0], self._bounds.size, self._l1.size])
-        uniform, scales = space.uniform(), np.maximum(start.scales, 1.0)
+        is_free = model.free_scale and space.measure_count == 1
+        usual = _ample_scale(model.approximates or model) if is_free else 1.0
+        self._damping = is_free * _DAMPING * space.count / usual
+        uniform, scales = space.uniform(), np.maximum(start.scales, usual)
         inside = (uniform + np.where(space.spread(start.scales > 0), start.normalized, uniform)) / 2
         point = point_at(model, inside, scales, start.unknowns)
         point.vector[blocks.coefficients] = start.coefficients
@@ -107,7 +118,7 @@ class CentralPath:
             )
             # On the central path every ray rises, which bounds all scales with no further solve.
             everywhere = self._model.space.measure_count > 1 and self._centrings < _FOR_ALL_SCALES
-            here, left = self._here, float(self._slacks @ self._duals)
+            here, left = self._here, self._left
             if left <= _WORTH_A_BOUND * self._aim:
                 iterate = here.iterate(self._multipliers(), everywhere=everywhere)
             else:
@@ -146,7 +157,7 @@ class CentralPath:
         That error costs the bound far more in coefficients than in values. Only a whole step
         removes it, which is done once while rounding is still small, and again at the end.
         """
-        model, left = self._model, self._slacks @ self._duals
+        model, left = self._model, self._left
         if model.space.has_projection or self._centrings >= _MOST_CENTRINGS:
             return False
         if left <= _LOW_ENOUGH * self._aim:
@@ -171,6 +182,12 @@ class CentralPath:
         return SAFETY * stopping_gap(self._model, self._objective, self._tolerance)
 
     @property
+    def _left(self) -> float:
+        """The gap that the barrier and its damping leave."""
+        cost = self._damping * self._slacks[: self._ends[0]].sum() / self._slacks.size
+        return float(self._slacks @ self._duals * (1 + cost))
+
+    @property
     def _objective(self) -> float:
         return self._here.smooth_value + float(self._l1 @ np.abs(self._scores))
 
@@ -188,7 +205,7 @@ class CentralPath:
             return False
         if self._should_centre():
             self._centrings += 1
-            direction = self._direction(factor, rho, slacks * duals)
+            direction = self._direction(factor, rho, slacks * duals, np.mean(slacks * duals))
         else:
             direction = self._corrected(factor, rho)
         step, d_slacks, d_duals, d_equalities = direction
@@ -213,12 +230,12 @@ class CentralPath:
     def _corrected(self, factor: Solve, rho: float) -> _Direction:
         """Return Mehrotra's direction, with Gondzio's corrections while they lengthen it."""
         slacks, duals = self._slacks, self._duals
-        _, d_slacks, d_duals, _ = self._direction(factor, rho, 0 * slacks)
+        _, d_slacks, d_duals, _ = self._direction(factor, rho, 0 * slacks, 0.0)
         lower = slacks + _longest(slacks, d_slacks) * d_slacks
         reached = lower @ (duals + _longest(duals, d_duals) * d_duals)
         aim = (reached / (slacks @ duals)) ** 3 * (slacks @ duals) / slacks.size
         products = aim - d_slacks * d_duals
-        length = self._longest(best := self._direction(factor, rho, products))
+        length = self._longest(best := self._direction(factor, rho, products, aim))
         for _ in range(_MOST_CORRECTIONS):
             if length >= _LONG_ENOUGH:
                 break
@@ -226,7 +243,8 @@ class CentralPath:
             trial = (slacks + wanted * best[1]) * (duals + wanted * best[2])
             aim = max(aim, trial.mean())
             products = products + np.maximum(trial.clip(aim / 10, 10 * aim) - trial, -10 * aim)
-            if (longer := self._longest(other := self._direction(factor, rho, products))) <= length:
+            other = self._direction(factor, rho, products, aim)
+            if (longer := self._longest(other)) <= length:
                 break
             best, length = other, longer
         return best
@@ -242,7 +260,7 @@ class CentralPath:
         sides[~self._equal] = of_sides
         return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
 
-    def _direction(self, factor: Solve, rho: float, products: FloatArray) -> _Direction:
+    def _direction(self, factor: Solve, rho: float, products: FloatArray, aim: Any) -> _Direction:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
         vector, ratios = self._here.point.vector, self._duals / self._softened
         sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
@@ -258,7 +276,8 @@ class CentralPath:
 
         residual = of_sides @ self._sides + (self._of_equalities + rho * unmet) @ self._equations
         residual += self._terms.transposed(of_sizes) - self._here.gradient
-        step = factor(np.pad(residual, (0, self._minima.size)) + of_gains @ self._gains)
+        pushes = (of_gains - aim * self._damping) @ self._gains
+        step = factor(np.pad(residual, (0, self._minima.size)) + pushes)
 
         scores = self._terms.moves(step[: vector.size])
         moves = self._apply(step, (excess + difference * scores) / both, scores)
@@ -285,6 +304,19 @@ class CentralPath:
     @property
     def _offsets(self) -> FloatArray:
         return np.pad(self._bounds, (self._ends[0], 2 * self._l1.size))
+
+
+def _ample_scale(model: Model) -> float:
+    """Return a scale at which the scores spread more widely than the rows ask for."""
+    scales = [1.0]
+    for fit in model.fits:
+        if isinstance(fit, LocalFit) and (width := fit.span[1] - fit.span[0]):
+            spread = fit.losses.unit
+            if not fit.losses.loss.labels:
+                wanted = fit.losses.origins - fit.shift
+                spread = np.average(np.abs(wanted - np.median(wanted)), weights=fit.weights)
+            scales.append(_AMPLE * spread / width)
+    return max(scales)
 
 
 def _longest(values: FloatArray, steps: FloatArray, most: float = 1.0) -> float:

@@ -45,7 +45,7 @@ class InteriorPoint(BuiltIn):
             return "it takes monotone measures"
         if model.convex or any(f.losses.is_kinked and not is_piecewise(f) for f in model.fits):
             return "it takes no bound on a convex term, and kinks only in a piecewise linear loss"
-        reason = WorkingSetNewton().refusal(model) if is_alone else super().refusal(model)
+        reason = super().refusal(model) or (WorkingSetNewton().refusal(model) if is_alone else None)
         if reason or space.has_projection:
             return reason
         compact = space.compact_monotonicity(MOST_ENTRIES)

@@ -29,6 +29,11 @@ class KinkTerms(Absolutes):
 
     places: FloatArray
     """One line for each kink."""
+    reach: float
+
+    @property
+    def unit(self) -> float:
+        return self.reach
 
     def scores(self, vector: FloatArray) -> FloatArray:
         return (self.map.apply(vector) - self.places).ravel()
@@ -80,7 +85,8 @@ class Piecewise:
             sides[:, rows] = 0.0
             heights, slopes = heights - (sides * places).sum(axis=0), slopes + sides.sum(axis=0)
         own = (fit.weights * weights)[:, rows].ravel(), (places - fit.shift)[:, rows]
-        terms = KinkTerms(fit.blocks, fit.map.on_rows(rows).held(), *own)
+        unit = max(fit.losses.unit, fit.span[1] - fit.span[0])
+        terms = KinkTerms(fit.blocks, fit.map.on_rows(rows).held(), *own, unit)
         self._fits.append((fit, terms, rows, slopes))
         height = float(fit.weights @ (heights + slopes * fit.shift))
         return [Linear(fit.blocks, fit.transposed(slopes), height), terms]
