@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._pickling import named, restore, subclass_hooks
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 
 _Attributes = dict[str, Any]
 
@@ -177,6 +178,7 @@ def _estimator(old: _Attributes) -> _Attributes:
     """Return today's attributes for those of an estimator, which may be today's already."""
     gone = ("_settings", "_audit", "_model", "threshold_", "thresholds_")
     state = {name: value for name, value in old.items() if name not in gone}
+    state = {"tolerance": DEFAULT_TOLERANCE, "time_limit": None, **state}
     if "interactions" not in old:  # 1.0.0, which lacked these arguments
         tuned = {"interaction_cost": "adaptive", "refits": "adaptive", "scoring": None}
         added = tuned if "cv" in old else {"interaction_cost": 1.0, "refits": 0}

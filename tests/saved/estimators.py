@@ -69,9 +69,14 @@ def models():
     return fitted | {"by hand": by_hand, "unfitted": fm.ChoquetClassifierCV(cv=3)}
 
 
+ADDED_SINCE = [("tolerance", 1e-6), ("time_limit", None)]
+"""The arguments that 1.1.0 lacked, with the values that its models must get."""
+
+
 def observed(model):
     """Return the arguments of a model, its document, and what it makes of the first rows."""
-    seen = {"arguments": repr(model.get_params()), "note": getattr(model, "note_", None)}
+    arguments = {k: v for k, v in model.get_params().items() if (k, v) not in ADDED_SINCE}
+    seen = {"arguments": repr(arguments), "note": getattr(model, "note_", None)}
     if hasattr(model, "curves_"):
         return seen | {"numbers": model.transform(X[:9])["size"].tolist()}
     if not hasattr(model, "measure_"):

@@ -28,6 +28,7 @@ from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.fitting.unseen import unseen_pairs
 from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._learning.selection.folds import read_sklearn_seed
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray, Name
 
@@ -49,10 +50,13 @@ class ChoquetChoiceModel(Estimator):
         bounds: As for `CriteriaScaler`.
         per_alternative: Whether each alternative has its own measure, and under "smooth" its own
             curves, pulled toward common ones. "adaptive" tries both, unless nothing else is tuned.
-        cv: A number of folds, a scikit-learn splitter, or (train, test) row numbers.
+        cv: A number of folds, a scikit-learn splitter, or (train, test) row numbers. The default
+            is below that of the other estimators, since a fit to choices takes longer.
         n_jobs: The number of joblib workers.
         random_state: The seed of the folds.
         solver: As for `Problem.solve`.
+        tolerance: As for `Problem.solve`. Fits that are only compared take at least 1e-5.
+        time_limit: As for `ChoquetClassifier`: seconds for each solve for a measure.
         verbose: Whether to show progress bars.
 
     Attributes:
@@ -96,6 +100,8 @@ class ChoquetChoiceModel(Estimator):
         n_jobs: int | None = None,
         random_state: Any = 0,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())

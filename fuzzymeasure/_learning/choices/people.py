@@ -10,7 +10,7 @@ import pandas as pd
 from fuzzymeasure._learning.choices.fit import Form, solve_for_people
 from fuzzymeasure._learning.choices.model import ChoiceModel
 from fuzzymeasure._learning.choices.offers import Offers
-from fuzzymeasure._learning.choices.search import ROUGHLY, Fitter
+from fuzzymeasure._learning.choices.search import Fitter, roughly
 from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._parallel import run_all
 from fuzzymeasure._problem.solution import Report
@@ -31,11 +31,12 @@ def with_people(
 ) -> tuple[ChoiceModel, Report, pd.Series]:
     """Return the population's model with the people's own tastes, their report, and the pulls."""
     offers, (utilities, form) = fitter.offers, fitter.measure_of(settings)
-    tests, fit = _held_out(offers, rng), partial(_fitted, model, form, settings.solver)
+    tests, fit = _held_out(offers, rng), partial(_fitted, model, form)
+    rough = partial(fit, roughly(settings))
 
     @cache
     def loss(*steps: int) -> float:
-        calls = [(fit, offers, utilities, _FIRST_PULLS * _FACTORS[[*steps]], t) for t in tests]
+        calls = [(rough, offers, utilities, _FIRST_PULLS * _FACTORS[[*steps]], t) for t in tests]
         losses = run_all(_loss_on, calls, n_jobs, "Pulling people" if settings.verbose else None)
         return sum(losses) - _HANDICAP * sum(steps)
 
@@ -47,7 +48,7 @@ def with_people(
             while 0 <= (steps + move) @ unit < len(_FACTORS) and loss(*steps + move) < loss(*steps):
                 steps = steps + move
     pulls = pd.Series(_FIRST_PULLS * _FACTORS[steps], ["measure", "constants"], name="pull")
-    return *fit(offers, utilities, pulls.to_numpy()), pulls[:kinds]
+    return *fit(settings, offers, utilities, pulls.to_numpy()), pulls[:kinds]
 
 
 def _held_out(offers: Offers, rng: np.random.Generator) -> list[BoolArray]:
@@ -65,14 +66,13 @@ def _held_out(offers: Offers, rng: np.random.Generator) -> list[BoolArray]:
 
 def _loss_on(fit: Any, offers: Offers, utilities: Any, pulls: Any, test: BoolArray) -> float:
     train, held_out = (offers.weighted(offers.sample.weights * rows) for rows in (~test, test))
-    return -fit(train, utilities[~test], pulls, tolerance=ROUGHLY)[0].log_likelihood(held_out)
+    return -fit(train, utilities[~test], pulls)[0].log_likelihood(held_out)
 
 
 def _fitted(
-    model: ChoiceModel, form: Form, solver: Any, offers: Offers, *given: Any, **options: Any
+    model: ChoiceModel, form: Form, settings: Settings, offers: Offers, utilities: Any, pulls: Any
 ) -> tuple[ChoiceModel, Report]:
-    utilities, pulls = given
-    solved = solve_for_people(offers, utilities, form, pulls, solver=solver, **options)
+    solved = solve_for_people(offers, utilities, form, pulls, **settings.options)
     *personal, _ = solved.each_taste(offers.sample.columns.names)
     constants = np.vstack([solved.each_constant(), model.constants])
     model = replace(model, constants=constants, people=offers.people, personal=personal)

@@ -24,14 +24,18 @@ from fuzzymeasure._learning.selection.search import Search
 from fuzzymeasure._parallel import run_all
 from fuzzymeasure._types import FloatArray
 
-ROUGHLY = 1e-5
-"""The tolerance of a fit that is only compared with others on held-out rows."""
+_ROUGH_TOLERANCE = 1e-5
+"""Enough for a fit that is only compared with others on held-out rows."""
 _HANDICAP = 5.0
 """What differences between alternatives have to gain, in summed held-out log-likelihood."""
 _MOST_OWN_COEFFICIENTS = 500
 """Adaptively, the alternatives' measures have no more than these together."""
 _UNUSED = dict.fromkeys(["interactions", "relaxation", "scoring"]) | {"refits": 0, "penalty": "l2"}
 """The arguments of the CV estimators that a choice model does not take."""
+
+
+def roughly(settings: Settings) -> Settings:
+    return replace(settings, tolerance=max(settings.tolerance, _ROUGH_TOLERANCE))
 
 
 @dataclass(eq=False)
@@ -55,10 +59,11 @@ class Fitter:
         k = covering_k(utilities, sample_weight=self.offers.sample.weights) if k == "auto" else k
         return utilities, Form(k, settings.mean_alpha(self.offers.total), settings.interaction_cost)
 
-    def fit(self, settings: Settings, **options: Any) -> ChoiceModel:
-        options |= {"per_alternative": settings.per_alternative, "solver": settings.solver}
+    def fit(self, settings: Settings) -> ChoiceModel:
+        utilities, form = self.measure_of(settings)
+        options: dict[str, Any] = settings.options | {"per_alternative": settings.per_alternative}
         self.last = solved = solve_for_population(
-            self.offers, *self.measure_of(settings), start=self.last, **options
+            self.offers, utilities, form, start=self.last, **options
         )
         tastes = solved.each_taste(self.offers.sample.columns.names)
         labels = self.offers.alternatives, self.offers.people[:0]
@@ -79,11 +84,8 @@ class ChoiceSearch(Search):
                 "per_alternative=True needs alternative, with two labels or more. Give it to fit, "
                 "or leave per_alternative out."
             )
-        fixed: dict[str, Any] = {
-            "response": Response.read("logistic", labels=True),
-            "constraints": {},
-        }
-        fixed["per_alternative"] = differ is True
+        response = Response.read("logistic", labels=True)
+        fixed = {"response": response, "constraints": {}, "per_alternative": differ is True}
         flag("verbose", arguments["verbose"])
         super().__init__({**arguments, **_UNUSED, **fixed}, offers.sample, self._results)
 
@@ -149,5 +151,5 @@ def _on_fold(
     fitter: Fitter, test: Offers, candidates: list[Settings]
 ) -> tuple[Fitter, list[float]]:
     """Return each candidate's summed held-out loss. The fitter travels to workers and back."""
-    models = (fitter.fit(candidate, tolerance=ROUGHLY) for candidate in candidates)
+    models = (fitter.fit(roughly(candidate)) for candidate in candidates)
     return fitter, [-model.log_likelihood(test) for model in models]

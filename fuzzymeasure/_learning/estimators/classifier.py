@@ -15,6 +15,7 @@ from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
 from fuzzymeasure._learning.estimators.class_codes import rising_class
 from fuzzymeasure._learning.estimators.remote import lazy_on_dask
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray
 
@@ -57,6 +58,9 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         pos_label: The class that better rows belong to. By default `classes_[1]`, or the higher
             category of an ordered categorical.
         solver: As for `Problem.solve`.
+        tolerance: As for `Problem.solve`.
+        time_limit: As for `Problem.solve`. It holds for each solve for a measure, of which a search
+            or `refits` make several. Learning the utilities and the interactions does not count.
         verbose: As for `Problem.solve`.
 
     Attributes:
@@ -102,6 +106,8 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         relaxation: str | None = None,
         pos_label: Any = None,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())

@@ -15,6 +15,7 @@ from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
 from fuzzymeasure._learning.estimators.class_codes import warn_of_better_order
 from fuzzymeasure._learning.fitting.response import Response
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray, IntArray
 
@@ -61,6 +62,8 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
         class_weight: Any = None,
         relaxation: str | None = None,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())

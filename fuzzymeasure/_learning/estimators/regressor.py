@@ -11,6 +11,7 @@ from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.data.targets import read_amounts, unit_of_amounts
 from fuzzymeasure._learning.estimators.base import THRESHOLDS, ChoquetEstimator
 from fuzzymeasure._learning.estimators.remote import lazy_on_dask
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data, FloatArray
 
@@ -53,6 +54,8 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         constraints: Any = None,
         relaxation: str | None = None,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())

@@ -15,6 +15,7 @@ from fuzzymeasure._learning.scaling.scalings import read_scaling
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._projection.repair import METHODS, require_repairable
 from fuzzymeasure._projection.target import require_at_most
+from fuzzymeasure._solvers.base import read_limits
 from fuzzymeasure._terms.penalties import GroupPenalty, MobiusPenalty
 from fuzzymeasure._types import Name
 
@@ -49,6 +50,8 @@ class Settings:
     constraints: Constraints
     relaxation: str | None
     solver: Any
+    tolerance: float
+    time_limit: float | None
     verbose: Any
     threshold_bounds: Any = None
     per_alternative: bool = False
@@ -58,6 +61,10 @@ class Settings:
         """The argument of `Problem` that says which sets may interact."""
         chosen = self.interactions is not None
         return {"interactions": self.interactions} if chosen else {"k_additive": self.k_additive}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return solve_options(vars(self))
 
     @property
     def penalty_term(self) -> MobiusPenalty | GroupPenalty:
@@ -81,6 +88,7 @@ class Settings:
 def read_settings(arguments: Mapping[str, Any], criteria: tuple[Name, ...]) -> Settings:
     """Check an estimator's arguments, of which "response" and "constraints" have been read."""
     given = Settings(**{f.name: arguments[f.name] for f in fields(Settings) if f.name in arguments})
+    solve_options(arguments)
     penalty = _read_penalty(given.penalty, has_threshold="threshold_bounds" in arguments)
     settings = replace(
         given,
@@ -99,6 +107,12 @@ def read_settings(arguments: Mapping[str, Any], criteria: tuple[Name, ...]) -> S
     if settings.relaxation is not None:
         _check_relaxation(settings, len(criteria))
     return settings
+
+
+def solve_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Check and return the arguments that any estimator passes to each solve for a measure."""
+    read_limits(arguments["tolerance"], arguments["time_limit"])
+    return {name: arguments[name] for name in ("solver", "tolerance", "time_limit")}
 
 
 def require_same_family(k_additive: Any, interactions: Any) -> None:

@@ -271,7 +271,7 @@ def _penalised_optimum(
     if (bounds := settings.threshold_bounds) is None and settings.penalty == "paper":
         bounds = (0.0, 1.0)
     problem = Problem(objective=objective, scale="free", threshold_bounds=bounds, **arguments)
-    options = {"solver": settings.solver, "verbose": settings.verbose}
+    options = settings.options | {"verbose": settings.verbose}
     # Only a free scale can turn out to be 0, so the paper's objective is first solved with "l2".
     solution = problem._solve(warm_start=start, **options)
     if settings.penalty == "paper" and solution.scale:

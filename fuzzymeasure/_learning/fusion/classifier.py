@@ -18,6 +18,7 @@ from fuzzymeasure._inputs.tables import as_series, match_rows, read_vector
 from fuzzymeasure._learning.data.classes import Classes, as_list, known_places, places_among
 from fuzzymeasure._learning.data.dataset import Dataset
 from fuzzymeasure._learning.estimators.lifecycle import Estimator
+from fuzzymeasure._learning.fitting.arguments import solve_options
 from fuzzymeasure._learning.fusion import outputs as out
 from fuzzymeasure._learning.fusion import sources as src
 from fuzzymeasure._learning.fusion.document import read_fusion, saved_fusion
@@ -25,7 +26,8 @@ from fuzzymeasure._learning.fusion.pool import Pool, fit_pool, require_size
 from fuzzymeasure._learning.fusion.summary import summarise
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._parallel import run_all
-from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, read_limits
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
+from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._terms.variables import read_order
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
@@ -58,9 +60,11 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         interaction_cost: The factor on that penalty for each set of two or more sources.
         pull: With `per_class`, the weight against the summed loss of the squared distance from
             each class's coefficients to their mean.
-        tolerance: As for `Problem.solve`.
-        time_limit: As for `Problem.solve`. The fits of the sources do not count.
         n_jobs: How many fits of sources run at once, as in scikit-learn.
+        solver: As for `Problem.solve`.
+        tolerance: As for `Problem.solve`.
+        time_limit: As for `ChoquetClassifier`: seconds for each solve for a measure, of which
+            many rows take two. The fits of the sources do not count.
         verbose: Whether to show progress.
 
     Attributes:
@@ -93,9 +97,10 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         alpha: float | str = "auto",
         interaction_cost: float = 1000.0,
         pull: float = 100.0,
+        n_jobs: int | None = None,
+        solver: str | Solver = "auto",
         tolerance: float = DEFAULT_TOLERANCE,
         time_limit: float | None = None,
-        n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())
@@ -261,12 +266,11 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         """Check the arguments of `fit_pool` before the sources take their time."""
         if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             finite_number('alpha, unless it is "auto",', self.alpha, at_least=0)
-        read_limits(self.tolerance, self.time_limit)
         cost = finite_number("interaction_cost", self.interaction_cost, at_least=0)
         pull = positive_number("pull", self.pull) if flag("per_class", self.per_class) else None
-        k, limits = read_order(self.k_additive, None)[0], ("tolerance", "time_limit", "verbose")
-        settings = {name: getattr(self, name) for name in limits}
-        return settings | {"k_additive": k, "interaction_cost": cost, "pull": pull}
+        k = read_order(self.k_additive, None)[0]
+        settings = {"k_additive": k, "interaction_cost": cost, "pull": pull}
+        return settings | solve_options(vars(self)) | {"verbose": self.verbose}
 
     def _read_outputs(
         self, X: Data, y: Data, sample_weight: Data
@@ -329,13 +333,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
             both = pd.Series(target.tolist() + further)
             classes = Classes.of(both, np.ones(len(both)))
         self.classes_, rows = classes.labels, int(np.count_nonzero(data.weights))
-        require_size(
-            rows,
-            len(self.classes_),
-            len(labels),
-            read_order(self.k_additive, None)[0],
-            self.per_class,
-        )
+        k = read_order(self.k_additive, None)[0]
+        require_size(rows, len(self.classes_), len(labels), k, self.per_class)
         return classes.places[: len(target)]
 
     def _pool(self) -> Pool:

@@ -18,7 +18,7 @@ from fuzzymeasure._problem.solution import Report
 from fuzzymeasure._terms.choices import ChoiceRisk
 from fuzzymeasure._terms.penalties import MobiusPenalty
 from fuzzymeasure._terms.variables import LinearVariable, MeasureVariable
-from fuzzymeasure._types import EPSILON, FloatArray, IntArray
+from fuzzymeasure._types import FloatArray, IntArray
 
 _FLOOR = 0.01
 """It limits the harm of a source that is sure and wrong."""
@@ -97,8 +97,8 @@ def fit_pool(
     alpha: float,
     interaction_cost: float,
     pull: float | None,
-    time_limit: float | None,
-    **settings: Any,
+    verbose: bool,
+    **options: Any,
 ) -> tuple[Pool, Pool, Report]:
     """Return the best model, and the same with the mean of its measures for all classes.
 
@@ -129,10 +129,9 @@ def fit_pool(
         penalty += pull / total * MobiusPenalty(2, of=conjugate - mean)
     risks, start = [risk(rows[first::count]) for first in range(count)], None
     if count > _FEW_BLOCKS:
-        start = Problem(objective=risks[0] + penalty).solve(time_limit=time_limit)
-        time_limit = time_limit and max(time_limit - start.report.seconds, EPSILON)
+        start = Problem(objective=risks[0] + penalty).solve(**options)
     problem = Problem(objective=sum(risks, penalty))
-    solution = problem.solve(time_limit=time_limit, warm_start=start, **settings)
+    solution = problem.solve(warm_start=start, verbose=verbose, **options)
 
     try:
         shared = solution[mean].conjugate()

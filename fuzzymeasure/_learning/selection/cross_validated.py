@@ -16,6 +16,7 @@ from fuzzymeasure._learning.fitting.fit import Fit, fit_model, scalings_of
 from fuzzymeasure._learning.selection.folds import make_folds, read_sklearn_seed
 from fuzzymeasure._learning.selection.held_out import CrossValidation, Result, Scorer
 from fuzzymeasure._learning.selection.search import Search
+from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._types import Data
 
@@ -147,6 +148,8 @@ class ChoquetClassifierCV(CrossValidated, ChoquetClassifier):
         n_jobs: int | None = None,
         random_state: Any = 0,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())
@@ -188,6 +191,8 @@ class ChoquetRegressorCV(CrossValidated, ChoquetRegressor):
         n_jobs: int | None = None,
         random_state: Any = 0,
         solver: str | Solver = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
         verbose: bool = False,
     ) -> None:
         self._store_arguments(locals())
