@@ -1,5 +1,6 @@
 """Linear maps from a measure's vector to one score per row, which need not be held as matrices."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,6 +11,9 @@ from scipy import sparse
 from fuzzymeasure._chunks import chunks
 from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose, zeta_transform
 from fuzzymeasure._types import FloatArray, IntArray
+
+FEW_ENTRIES = 20_000
+"""Up to this size, a dense product costs less than setting up a sparse one."""
 
 
 class Directions(Protocol):
@@ -119,6 +123,10 @@ class SparseDesign(Design):
         gram[size:, :size], gram[:size, size:] = side, side.T
         gram[size:, size:] = (border * weights) @ border.T
         return gram
+
+    def held(self) -> Design:
+        few = self.entries <= FEW_ENTRIES and math.prod(self.matrix.shape) <= FEW_ENTRIES
+        return DenseDesign(self.matrix.toarray()) if few else self
 
     @cached_property
     def _transposed(self) -> sparse.csc_array:

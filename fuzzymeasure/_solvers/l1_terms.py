@@ -1,5 +1,7 @@
 """All the absolute values in a model's objective, as one list of scores."""
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from fuzzymeasure._model.model import Model
@@ -21,10 +23,10 @@ class L1Terms:
         self._parts = [parts[0] for parts, _ in self._groups]
         self.maps: list[ScoreMap] = [part.map for part in self._parts]
         every = np.concatenate([np.empty(0), *(weights for _, weights in self._groups)])
-        self._ends = np.cumsum([weights.size for _, weights in self._groups], dtype=np.int64)
+        self._ends = [0, *accumulate(weights.size for _, weights in self._groups)]
         self._size, self._used = model.blocks.size, every > 0
         units = [part.unit for part in self._parts]
-        self._units = np.repeat(units, np.diff(self._ends, prepend=0))[self._used]
+        self._units = np.repeat(units, np.diff(self._ends))[self._used]
         self.weights = every[self._used] * self._units
 
     def scores(self, vector: FloatArray) -> FloatArray:
@@ -54,7 +56,7 @@ class L1Terms:
     def _split(self, each: FloatArray) -> list[FloatArray]:
         every = np.zeros(self._used.size)
         every[self._used] = each
-        return np.split(every, self._ends)[:-1]
+        return [every[start:end] for start, end in pairwise(self._ends)]
 
     def subgradients(self, slopes: FloatArray) -> dict[object, Subgradient]:
         """Return those of the penalties, given the slopes of their weighted sum."""

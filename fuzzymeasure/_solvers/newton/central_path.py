@@ -73,14 +73,13 @@ class CentralPath:
         if gains is None:
             gains = self._working.first(complete=space.has_projection)
         self._l1, self._minima = self._terms.weights, np.zeros(gains.shape[1] - space.size)
-        self._gains = self._widened(gains)
         sides, bounds, low = all_side_constraints(model)
-        kind = DenseEquations if owners_of(model) is None else ArrowheadEquations
-        self._system: NormalEquations = kind(model, self._gains, sides, self._terms)
         self._equal = low < 0
         self._sides, self._bounds = sides[np.flatnonzero(low >= 0)], bounds[~self._equal]
         self._equations, self._right_sides = sides[np.flatnonzero(low < 0)], bounds[self._equal]
-        self._ends = np.cumsum([self._gains.shape[0], self._bounds.size, self._l1.size])
+        self._set_gains(self._widened(gains))
+        kind = DenseEquations if owners_of(model) is None else ArrowheadEquations
+        self._system: NormalEquations = kind(model, self._gains, sides, self._terms)
         is_free = model.free_scale and space.measure_count == 1
         usual = _ample_scale(model.approximates or model) if is_free else 1.0
         self._damping = is_free * _DAMPING * space.count / usual
@@ -137,7 +136,7 @@ class CentralPath:
 
         None is dropped again: that would move the duals' residual, and the steps would stall.
         """
-        if self._compact:
+        if self._compact or self._working.is_complete:
             return
         vector, count = self._here.point.vector, self._ends[0]
         new = self._working.violated(vector[self._model.blocks.measure], 0.0)
@@ -148,7 +147,7 @@ class CentralPath:
         slacks = np.maximum(-(new @ vector), products / duals.sum())
         self._slacks = np.insert(self._slacks, count, slacks)
         self._duals = np.insert(self._duals, count, products / count / slacks)
-        self._gains, self._ends = sparse.vstack([self._gains, new], "csr"), self._ends + slacks.size
+        self._set_gains(sparse.vstack([self._gains, new], "csr"))
         cast(DenseEquations, self._system).set_gains(self._gains)
 
     def _should_centre(self) -> bool:
@@ -165,7 +164,7 @@ class CentralPath:
         return not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
 
     def _multipliers(self) -> Multipliers:
-        model, (on_gains, on_sides, above, below) = self._model, np.split(self._duals, self._ends)
+        model, (on_gains, on_sides, above, below) = self._model, self._split(self._duals)
         linear = np.empty(self._equal.size)
         linear[~self._equal], linear[self._equal] = on_sides, self._of_equalities
         of_l1 = self._terms.subgradients(above - below) | self._of_squares
@@ -255,7 +254,7 @@ class CentralPath:
 
     def _factor(self, ratios: FloatArray, rho: float) -> Solve | None:
         """Add the barrier's curvature to the Hessian, with u eliminated, and factor it."""
-        of_gains, of_sides, above, below = np.split(ratios, self._ends)
+        of_gains, of_sides, above, below = self._split(ratios)
         sides = np.full(self._equal.size, rho)
         sides[~self._equal] = of_sides
         return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
@@ -263,21 +262,22 @@ class CentralPath:
     def _direction(self, factor: Solve, rho: float, products: FloatArray, aim: Any) -> _Direction:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
         vector, ratios = self._here.point.vector, self._duals / self._softened
-        sizes = sum(np.split(self._slacks, self._ends)[2:]) / 2
+        sizes = sum(self._split(self._slacks)[2:]) / 2
         missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
         unmet = self._right_sides - self._equations @ vector
         # The duals after a step of 0.
         duals = products / self._softened + ratios * (missing + self._softened - self._slacks)
-        of_gains, of_sides, above, below = np.split(duals, self._ends)
-        _, _, ratio_above, ratio_below = np.split(ratios, self._ends)
+        of_gains, of_sides, above, below = self._split(duals)
+        _, _, ratio_above, ratio_below = self._split(ratios)
         difference, both = ratio_above - ratio_below, ratio_above + ratio_below
         excess = above + below - self._l1
         of_sizes = below - above + difference * excess / both
 
         residual = of_sides @ self._sides + (self._of_equalities + rho * unmet) @ self._equations
         residual += self._terms.transposed(of_sizes) - self._here.gradient
-        pushes = (of_gains - aim * self._damping) @ self._gains
-        step = factor(np.pad(residual, (0, self._minima.size)) + pushes)
+        right_side = self._transposed @ (of_gains - aim * self._damping)
+        right_side[: vector.size] += residual
+        step = factor(right_side)
 
         scores = self._terms.moves(step[: vector.size])
         moves = self._apply(step, (excess + difference * scores) / both, scores)
@@ -301,9 +301,14 @@ class CentralPath:
         gains, sides = self._gains @ state, self._sides @ state[: self._model.blocks.size]
         return np.concatenate([gains, sides, sizes - scores, sizes + scores])
 
-    @property
-    def _offsets(self) -> FloatArray:
-        return np.pad(self._bounds, (self._ends[0], 2 * self._l1.size))
+    def _split(self, each: FloatArray) -> tuple[FloatArray, ...]:
+        first, second, third = self._ends
+        return each[:first], each[first:second], each[second:third], each[third:]
+
+    def _set_gains(self, gains: sparse.csr_array) -> None:
+        self._gains, self._transposed = gains, gains.T
+        self._ends = np.cumsum([gains.shape[0], self._bounds.size, self._l1.size]).tolist()
+        self._offsets = np.pad(self._bounds, (gains.shape[0], 2 * self._l1.size))
 
 
 def _ample_scale(model: Model) -> float:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import linalg, sparse
 
-from fuzzymeasure._coordinates.designs import dense
+from fuzzymeasure._coordinates.designs import FEW_ENTRIES, dense
 from fuzzymeasure._dense import cholesky
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._solvers.expansion import Expansion
@@ -46,7 +46,10 @@ class DenseEquations:
         self._constant: FloatArray | None = None
 
     def set_gains(self, gains: sparse.csr_array) -> None:
-        self._gains, self._blocks = gains, []
+        self._gains, self._blocks = gains, list[Any]()
+        if gains.shape[0] * gains.shape[1] <= FEW_ENTRIES:
+            self._blocks.append((slice(None), np.s_[:, :], gains.toarray()))
+            return
         if gains.nnz <= _SHORT_ROWS * gains.shape[0]:
             self._transposed = gains.T.tocsr()
             return
