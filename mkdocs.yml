@@ -55,9 +55,9 @@ nav:
   - Tutorials:
       - tutorials/table.md
       - tutorials/statements.md
-      - tutorials/objective.md
       - tutorials/choices.md
       - tutorials/fusion.md
+      - tutorials/objective.md
   - Background:
       - concepts.md
       - peers.md
@@ -65,15 +65,11 @@ nav:
       - learning.md
       - tables.md
       - utilities.md
-      - cross-validation.md
-      - model-constraints.md
       - explaining.md
-      - choice-model.md
+      - choices.md
       - fusion.md
-      - sugeno.md
-      - relaxation.md
       - choquistic.md
-      - csv.md
+      - sugeno.md
   - Deciding from statements:
       - statements.md
       - sorting.md
@@ -82,8 +78,6 @@ nav:
       - decisions.md
   - Problems:
       - problems.md
-      - objectives.md
-      - choices.md
       - constraints.md
       - several.md
       - extending.md
@@ -93,26 +87,14 @@ nav:
       - solvers.md
       - optimality.md
       - own-solver.md
-      - comparing.md
   - Measures:
       - measures.md
-      - indices.md
       - families.md
-      - unlabelled.md
       - Projection: projection.md
-      - plots.md
       - format.md
-      - spreadsheets.md
   - Measured results:
       - performance.md
       - accuracy.md
-  - The study:
-      - study.md
-      - study/protocol.md
-      - study/rivals.md
-      - study/data.md
-      - study/running.md
-      - study/report.md
   - About:
       - limits.md
       - rounding.md

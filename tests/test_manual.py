@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
-    for page in [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+    for pattern in ("*.md", "docs/**/*.md", "examples/**/*.md")
+    for page in sorted(ROOT.glob(pattern))
 }
 
 

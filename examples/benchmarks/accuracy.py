@@ -2,9 +2,12 @@
 
     python examples/benchmarks/accuracy.py [FOLDER]
 
-FOLDER holds a datasets.json and the CSV files that it lists; docs/accuracy.md describes it and the
-protocol. The data sets that scikit-learn ships are always run, and so are two of statsmodels' if
-that is installed.
+FOLDER holds CSV files and a datasets.json, which gives each one's "file", "criteria", "directions",
+"target" and "threshold". A row is positive if its target is at least the threshold. The data sets
+that scikit-learn ships are always run, and so are two of statsmodels' if that is installed.
+
+For each seed, the first round(0.8 * n) rows of default_rng(seed).permutation(n) are the training
+rows. docs/accuracy.md has the results.
 """
 
 import argparse
@@ -113,7 +116,7 @@ def report(title, tasks, seeds, n_jobs):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="a folder with a datasets.json")
     parser.add_argument("--seeds", type=int, default=20, help="the number of splits of each set")
     parser.add_argument("--first-seed", type=int, default=0)

@@ -3,8 +3,10 @@
     python examples/benchmarks/choices.py FOLDER [--parts folds panels speed]
     python examples/benchmarks/choices.py --coverage 100
 
-FOLDER holds a datasets.json and one CSV file for each of its entries; docs/choice-model.md
-describes it and the protocol. The part "speed" needs `pip install xlogit`.
+FOLDER holds one CSV file for each set, with the columns "situation", "person", "fold",
+"alternative", "chosen" and the criteria. Its datasets.json gives each set's "directions", and says
+whether it is a "panel" and has "labelled_alternatives". The part "speed" needs
+`pip install xlogit`. docs/accuracy.md has the protocol and the results.
 """
 
 import argparse

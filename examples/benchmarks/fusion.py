@@ -4,7 +4,7 @@
     python examples/benchmarks/fusion.py --large
 
 It runs scikit-learn's digits, and each CSV file in FOLDER that has a column "target". --others runs
-small, unbalanced and two-class sets in their place. docs/fusion.md gives the protocol.
+small, unbalanced and two-class sets in their place. docs/accuracy.md gives the protocol.
 """
 
 from harness import in_fresh_process, timed  # isort: skip

@@ -42,7 +42,7 @@ def read_folder(folder):
     except (OSError, ValueError) as error:
         raise StudyError(
             f"Cannot read {index}: {error}. Give a folder with a datasets.json, laid out as "
-            "docs/study/data.md describes."
+            "examples/study/docs/data.md describes."
         ) from error
     if not isinstance(entries, dict) or not entries:
         raise StudyError(f"{index} must map the name of each data set to its description.")
@@ -57,7 +57,7 @@ def read_folder(folder):
 
 
 def shipped_sets():
-    """Return three small tasks on data that scikit-learn ships; docs/study/data.md credits them."""
+    """Return three small tasks on data that scikit-learn ships; docs/data.md here credits them."""
     up, down = _DIRECTIONS
 
     def task(name, table, labels, directions):

@@ -1,7 +1,7 @@
 """Repeat the study of choquistic regression by Fallah Tehrani et al. (2012).
 
 With no folder it runs in quick mode on data that scikit-learn ships. Stop it at any time: the same
-command goes on where it stopped. docs/study/running.md describes the options and the output.
+command goes on where it stopped. docs/running.md in this folder describes the options.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def read_options(arguments):
 def run(options):
     if not options.folder:
         print("Using data that scikit-learn ships. For the full study on your own data:")
-        print(f"  python {sys.argv[0]} FOLDER    (docs/study/data.md describes the folder)\n")
+        print(f"  python {sys.argv[0]} FOLDER    (see examples/study/docs/data.md)\n")
     data_sets = read_folder(options.folder) if options.folder else shipped_sets()
     n_jobs = -1 if options.dask else options.jobs
     with dask_cluster(options.dask) if options.dask else nullcontext():
