@@ -38,7 +38,8 @@ def check_size(count: int, k_additive: int | None, *, chosen: bool = False) -> N
             raise SizeLimitError(
                 f"An unrestricted measure on {count} criteria has 2^{count} values; the limit is "
                 f"{MAX_UNRESTRICTED_CRITERIA} criteria. Set k_additive: k_additive=2 takes up to "
-                f"{MAX_CRITERIA_BY_ORDER[2]:,} criteria. Or {_CHOOSE}."
+                f"{MAX_CRITERIA_BY_ORDER[2]:,} criteria. Or {_CHOOSE}. For a λ-measure or a WOWA, "
+                "set k_additive=1 and call Problem.solve_family."
             )
         return
     most = MAX_CRITERIA_BY_ORDER.get(k_additive, MAX_HIGH_ORDER_CRITERIA)

@@ -100,12 +100,14 @@ def _read_scores(x: Data, name: str, criteria: tuple[Name, ...]) -> tuple[Expres
 
 
 def _read_bounds(bounds: Data, criteria: tuple[Name, ...]) -> FloatArray:
-    if isinstance(bounds, tuple | list) and len(bounds) == 2:
-        rows = ([end] * len(criteria) if np.isscalar(end) else end for end in bounds)
+    pair = bounds.tolist() if isinstance(bounds, np.ndarray) else bounds
+    if isinstance(pair, tuple | list) and len(pair) == 2:
+        rows = (end if np.iterable(end) else np.full(len(criteria), end) for end in pair)
         ends = np.vstack([read_table(row, "bounds", criteria).values for row in rows])
         if len(ends) == 2 and (ends[0] <= ends[1]).all():
             return ends
     raise InputError(
-        "bounds must be (low, high), with low ≤ high and every feasible score between them; got "
-        f"{bounds!r}. Only a supermodular measure can do without."
+        "bounds must be (low, high), with low ≤ high and every feasible score between them, such "
+        f"as bounds=(0, 1) for utilities; got {bounds!r}. Each is a number, or has one for each "
+        "criterion. Only a supermodular measure can do without."
     )

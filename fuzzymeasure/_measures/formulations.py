@@ -41,7 +41,7 @@ class Formulation(NamedTuple):
 def formulations(v: Storage, rows: int) -> list[Formulation]:
     """Return those within the limit. Each may miss by about `TOLERANCE`, to spare binaries."""
     slack, m, found = TOLERANCE * v.magnitude(), v.count, []
-    is_listed = not isinstance(v, ValueTable) or v.values.size <= MAX_ENTRIES
+    is_listed = not isinstance(v, ValueTable) or 1 << m <= MAX_ENTRIES
     for sign in (1, -1) * is_listed:  # C(x) under v is C(−x) under −v*, where minima are maxima
         with suppress(SizeLimitError):
             for sums in _as_sums(v if sign > 0 else negated(conjugate(v)), slack):

@@ -29,21 +29,24 @@ from fuzzymeasure._errors import (
     SizeLimitError,
     SolverError,
     UnboundedError,
+    warn,
 )
 from fuzzymeasure._inputs.arguments import flag, one_of
 from fuzzymeasure._measures.distorted import MAX_CRITERIA, Distorted, LambdaMeasure, Wowa
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE, LinearSystem
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._problem.built_in import Narrowed
+from fuzzymeasure._problem.conflicts import feasible
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.feasibility import least_loosening, met_by
 from fuzzymeasure._problem.solution import Solution
-from fuzzymeasure._problem.solve import solve, to_solution
+from fuzzymeasure._problem.solve import to_solution
 from fuzzymeasure._problem.values import Values
 from fuzzymeasure._solvers.answer import Answer
 from fuzzymeasure._solvers.base import Run, read_limits
 from fuzzymeasure._solvers.minimise import minimise
-from fuzzymeasure._solvers.postsolve import postsolve
+from fuzzymeasure._solvers.postsolve import over_all_scales, postsolve
+from fuzzymeasure._solvers.reformulations import ScaleReward
 from fuzzymeasure._terms.term import LinearConstraint
 
 MAX_BOUNDED_CRITERIA = 12
@@ -81,6 +84,15 @@ def best_in_family(
         raise SizeLimitError(
             f"solve_family takes {MAX_CRITERIA} criteria, or {MAX_UNRESTRICTED_CRITERIA} for a "
             f"MeasureVariable; the problem has {count}. Use fewer, or solve with k_additive=2."
+        )
+    order, name = description.k_additive or count, _NAMES[family]
+    is_placeholder = order == 1 and count > MAX_UNRESTRICTED_CRITERIA
+    if description.interactions is not None or (order < count and not is_placeholder):
+        stated = f"k_additive={order}" if description.interactions is None else "interactions"
+        way_out = "Set k_additive=1" if count > MAX_UNRESTRICTED_CRITERIA else "Leave it out"
+        warn(
+            f"solve_family ignores {stated}, since any criteria may interact in a {name}. "
+            f"{way_out} to accept that, or use solve()."
         )
     with at_most(seconds), tqdm(desc=family, unit=" steps", disable=hidden) as progress:
         unrestricted = replace(description, k_additive=None, interactions=None)
@@ -176,13 +188,13 @@ class _Search:
         model = self._state(member, 1.0).checked.model
         bound = model.objective_unit * model.lower_bound
         if len(self._description.criteria) <= MAX_BOUNDED_CRITERIA:
-            failures, tolerance = (SolverError, SizeLimitError, UnboundedError), self._tolerance / 4
+            failures = SolverError, SizeLimitError, UnboundedError
             with at_most(seconds_left() / 2), contextlib.suppress(*failures):
-                convex = solve(self._description, tolerance=tolerance)
-                gap = convex.report.gap
-                if convex.report.status == "optimal" and math.isnan(gap):  # as with a free scale
-                    gap = tolerance * abs(convex.objective)
-                bound = float(np.fmax(bound, convex.objective - gap))
+                model, point = feasible(self._description, self._description.model())
+                answer = minimise(model, run := Run(point, self._tolerance / 4))
+                if math.isnan((convex := answer.checked).gap) and convex.model.free_total:
+                    convex = over_all_scales(ScaleReward(convex), answer, run)
+                bound = max(bound, convex.model.objective_unit * convex.bounds.anywhere)
         return bound
 
     def _descend(self, state: _State) -> _State:

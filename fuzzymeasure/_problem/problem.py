@@ -265,9 +265,10 @@ class Problem(Immutable):
     ) -> Solution:
         """Solve over Sugeno's λ-measures, or over those of weighted ordered weighted averages.
 
-        The family takes the place of `k_additive` and `interactions`, and the constraints must be
-        linear. Neither family is convex, so the status is "local" unless a bound proves "optimal".
-        `report.gap` is the distance to that bound, and `parameters` describes the measure.
+        The constraints must be linear. Neither family is convex, so the status is "local" unless a
+        bound proves "optimal". `report.gap` is the distance to that bound, and `parameters`
+        describes the measure. `k_additive` and `interactions` are ignored with a warning, except
+        for the `k_additive=1` that lets a problem have more than 16 criteria.
 
         Args:
             family: "lambda" or "wowa".

@@ -35,13 +35,14 @@ def postsolve(answer: Answer, run: Run) -> Answer:
         return answer
     if seconds_left() > 0 and (reward := ScaleReward.of(checked)):
         with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
-            checked = _over_all_scales(reward, answer, run)
+            checked = over_all_scales(reward, answer, run)
     checked = _with_exact_zeros(checked)
     share = separated_share(checked, short_step=answer.short_step)
     return replace(answer, checked=checked, separated_share=share)
 
 
-def _over_all_scales(reward: ScaleReward, answer: Answer, run: Run) -> Checked:
+def over_all_scales(reward: ScaleReward, answer: Answer, run: Run) -> Checked:
+    """Return the verdict with the bounds of a second solve, at a slightly larger scale."""
     model = reward.apply()
     method = automatic_methods(model, run)[0]
     steps = 2 * answer.iterations + _FEW_STEPS if method.name == answer.solver else _MANY_STEPS

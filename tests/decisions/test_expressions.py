@@ -95,7 +95,7 @@ def test_the_hypograph_of_each_row_reaches_its_integral_and_no_more(seed, m, k, 
     values = brute_force.random_measure(rng, m, k) if is_monotone else rng.normal(size=1 << m)
     function = fm.SetFunction.from_values(values, order="binary")
     rows = rng.integers(-2, 3, (3, m)) + np.arange(m)  # with ties, and with scores at the bounds
-    value, constraints = function.hypograph(cp.Constant(rows), (rows.min(0), rows.max(0)))
+    value, constraints = function.hypograph(cp.Constant(rows), np.sort(rows, axis=0)[[0, -1]])
     solved(cp.Maximize(cp.sum(value)), constraints)
     np.testing.assert_allclose(value.value, integrals(function, rows), atol=1e-5)
 

@@ -215,6 +215,7 @@ X, Y = sample(8, 2, 3)
         ((X, Y[1:]), "y has 7 entries"),
         ((X[:0], Y[:0]), "X has no rows"),
         ((X, Y * np.nan), "y has a missing value"),
+        (([["a"], [None]], ["a", "b"], "absolute", ["a", "b"]), "X has a missing value at row 1"),
         (graded(), "y holds '.*levels="),
         ((*graded(), "absolute", GRADES[:3]), "holds 'good'"),
         ((X, Y, "absolute", ["bad", "bad"]), "levels must be"),

@@ -90,6 +90,8 @@ def test_a_dominated_alternative_that_ranks_higher_is_a_proven_conflict():
     with pytest.raises(fm.InfeasibleError, match="'b' is ranked above 'd'") as caught:
         fm.learn_utilities(rows, [*"abcde"], directions="increasing")
     assert caught.value.conflict == ["b > c", "c > d"]
+    with pytest.raises(fm.InfeasibleError, match="only for the directions guessed for 0, 1"):
+        fm.learn_utilities(rows, [*"abcde"])
 
 
 def test_a_conflict_that_no_curves_resolve_is_named_and_an_interaction_resolves_it():

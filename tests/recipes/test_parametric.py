@@ -74,6 +74,8 @@ def test_a_measure_on_50_criteria_is_recovered_used_and_saved(family):
     for listing in (mu.veto, mu.to_frame, mu.variance, lambda: mu.is_k_tolerant(2)):
         with pytest.raises(fm.SizeLimitError):
             listing()
+    with pytest.raises(fm.SizeLimitError, match="1 × 50 expressions"):
+        mu.choquet(cp.Variable(50))
     with pytest.raises(fm.InputError, match=r"weights.* sum to 1"):
         fm.FuzzyMeasure.from_json(json.dumps(json.loads(mu.to_json()) | {"weights": [1] * 50}))
 
@@ -152,6 +154,29 @@ def test_a_free_scale_gives_a_local_answer_with_the_convex_bound(family):
         fm.Problem(objective=fm.EmpiricalRisk("logistic", X, ~LABELS)).solve_family(family)
 
 
+def test_an_optimum_that_is_proven_only_nearby_is_no_bound():
+    flagged = np.column_stack([flag := X[:, 0] > 0.8, X[:, 1:]])
+    problem = fm.Problem(objective=fm.EmpiricalRisk("logistic", flagged, LABELS | flag))
+    with pytest.warns(fm.FuzzyMeasureWarning, match="do not limit the scale"):
+        assert problem.solve().objective > 0.1
+    solution = problem.solve_family("lambda")
+    assert (solution.report.status, solution.report.gap) == ("local", solution.objective)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"criteria": 3, "k_additive": 1}, "k_additive=1.*Leave it out"),
+        ({"criteria": 3, "interactions": [(0, 1)]}, "interactions"),
+        ({"criteria": [fm.MeasureVariable(3, 2)]}, "k_additive=2"),
+        ({"criteria": 30, "k_additive": 2}, "k_additive=2.*Set k_additive=1"),
+    ],
+)
+def test_a_limit_on_interactions_is_not_dropped_in_silence(arguments, message):
+    with pytest.warns(fm.FuzzyMeasureWarning, match=f"ignores {message}"):
+        fm.Problem(**arguments).solve_family("lambda")
+
+
 def test_a_symmetric_wowa_is_proven_to_be_the_best_owa():
     problem = fm.Problem(objective=RISK, constraints=[fm.Symmetric()])
     solution = problem.solve_family("wowa")
@@ -161,7 +186,7 @@ def test_a_symmetric_wowa_is_proven_to_be_the_best_owa():
 
 @pytest.mark.slow
 def test_a_term_that_is_flat_at_the_mean_proves_nothing():
-    problem = fm.Problem(13, k_additive=1, objective=-fm.Mobius(range(8)))
+    problem = fm.Problem(13, objective=-fm.Mobius(range(8)))
     assert problem.solve_family("lambda").objective < -0.99
 
 
@@ -216,6 +241,7 @@ def test_a_time_limit_returns_a_member_of_the_family():
         ({"criteria": 3, "monotone": False}, "wowa", fm.InputError, "monotone=False"),
         ({"constraints": {"fit": RISK <= 1}}, "wowa", fm.InputError, 'linear constraints.*"fit"'),
         ({"criteria": [fm.MeasureVariable(2) for _ in "ab"]}, "wowa", fm.InputError, "one measure"),
+        ({"criteria": 50}, "lambda", fm.SizeLimitError, "k_additive=1 and call .*solve_family"),
         ({"criteria": 101, "k_additive": 1}, "lambda", fm.SizeLimitError, "100 criteria"),
         (
             {"criteria": 30, "k_additive": 1, "objective": fm.Shapley(0)},

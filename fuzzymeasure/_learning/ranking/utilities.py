@@ -136,7 +136,7 @@ def _directions(
     presumed = ["increasing" if each == "auto" else each for each in stated]
     suggested = Scalings(ranked, directions, None).directions({})
     unstated = [name for name, each in zip(names, stated, strict=True) if each == "auto"]
-    hint = f" The directions of {list_names(unstated)} were guessed; state them."
+    hint = f" That holds only for the directions guessed for {list_names(unstated)}; state them."
     return [presumed] + [suggested] * (suggested != presumed), hint
 
 
