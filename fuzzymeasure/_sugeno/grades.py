@@ -46,8 +46,8 @@ def on_scale(column: pd.Series, grades: pd.Index | None, where: str) -> FloatArr
     """Return a column as numbers in [0, 1]. Beside grades that are text, it may hold those."""
     column = as_categorical(column)
     if (missing := column.isna().to_numpy()).any():
-        row = row_label(column, int(missing.argmax()))
-        raise InputError(f"{where} has a missing value at row {row}. Fill it in, or drop the row.")
+        label = row_label(column, int(missing.argmax()))
+        raise InputError(f"{where} has a missing value at row {label}. Replace it, or drop it.")
     if grades is None or (column.dtype.kind in "fiub" and grades.dtype.kind not in "fiu"):
         is_text = pd.api.types.infer_dtype(column) == "string"
         values = np.full(len(column), -1.0) if is_text else read_vector(column, where)

@@ -103,6 +103,16 @@ def test_a_conflict_that_no_curves_resolve_is_named_and_an_interaction_resolves_
         assert (np.diff(scores) < 0).all()
 
 
+@pytest.mark.slow
+def test_a_ranking_that_needs_more_than_pairs_is_reproduced():
+    rng = np.random.default_rng(4)
+    raw = pd.DataFrame(rng.random((40, 4)))
+    own = raw.to_numpy() ** np.exp(rng.uniform(-1, 1, 4))
+    ranking = np.argsort(-own.reshape(-1, 2, 2).min(axis=2).max(axis=1) - 0.1 * own.mean(axis=1))
+    scores = learned_scores(raw, ranking, directions="increasing", k_additive=None)
+    assert (np.diff(scores[ranking]) < -1e-3).all()
+
+
 @pytest.mark.parametrize(
     ("rows", "ranking", "arguments", "error", "message"),
     [

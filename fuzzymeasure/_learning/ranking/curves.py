@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.designs import dense
 from fuzzymeasure._learning.scaling.curves import SIGNS, Curve, stretched
 from fuzzymeasure._learning.scaling.distribution import Distribution
 from fuzzymeasure._measures.integrals import choquet_slopes
 from fuzzymeasure._measures.set_function import SetFunction
+from fuzzymeasure._problem.problem import Problem
+from fuzzymeasure._problem.solve import solve
+from fuzzymeasure._terms.risks import PairwiseRisk
 from fuzzymeasure._types import FloatArray, IntArray
 
 _PIECES, _COSINES = 32, 6
@@ -89,11 +91,10 @@ class CurveSearch:
     those local optima, each search starts from a Bradley–Terry fit to all pairs.
     """
 
-    def __init__(
-        self, curves: Sequence[SmoothCurves], coordinates: Coordinates, stated: Comparisons
-    ) -> None:
-        self._curves, self._coordinates, self._stated = curves, coordinates, stated
-        self._measures = dense(coordinates.simple_measures())
+    def __init__(self, curves: Sequence[SmoothCurves], bare: Problem, stated: Comparisons) -> None:
+        self._curves, self._bare, self._stated = curves, bare, stated
+        self._coordinates = bare._description.coordinates
+        self._measures = dense(self._coordinates.simple_measures())
         self._centre = np.zeros(self._measures.shape[1] + len(curves) * _COSINES + 2)
         self._centre[: len(curves)] = 1 / len(curves)
         self._start = self._centre
@@ -101,17 +102,24 @@ class CurveSearch:
     def __iter__(self) -> Iterator[list[Curve]]:
         """Yield curves that are ever less straight."""
         for factor in _RELAXATIONS:
+            if self._coordinates.order > 2:
+                self._extend_mix(factor)
             self._start = self._likeliest(factor)
             each = zip(self._curves, self._coefficients(self._widest(factor)), strict=True)
             yield [curves.curve(own) for curves, own in each]
 
-    def offer(self, measure: SetFunction) -> None:
-        """Let the mix use one more measure, which the simple ones may not reach."""
-        if self._coordinates.order > 2:
-            place, vector = self._measures.shape[1], self._coordinates.from_function(measure)
-            self._measures = np.column_stack([self._measures, np.asarray(vector)])
-            self._centre = np.insert(self._centre, place, 0.0)
-            self._start = np.insert(self._start, place, 0.0)
+    def _extend_mix(self, factor: float) -> None:
+        """Add the Bradley–Terry fit on the current curves, which the mix may not reach."""
+        ranks, utilities = self._stated.ranks, self._unpacked(self._start)[1]
+        risk = PairwiseRisk("logistic", *utilities[np.argwhere(ranks[:, np.newaxis] < ranks).T])
+        problem = self._bare.replace(objective=risk, scale=1 / (_NOISE * factor**0.5))
+        vector = self._coordinates.from_function(
+            solve(problem._description, tolerance=1e-3).measure
+        )
+        place = self._measures.shape[1]
+        self._measures = np.column_stack([self._measures, np.asarray(vector)])
+        self._centre = np.insert(self._centre, place, 0.0)
+        self._start = np.insert(self._start, place, 0.0)
 
     def _likeliest(self, factor: float) -> FloatArray:
         ranks, noise = self._stated.ranks, factor * _NOISE

@@ -91,18 +91,17 @@ def learn_utilities(
     distributions = [with_knots(sample, column) for column in range(len(columns.names))]
     for each, pair in zip(candidates, dominated, strict=True):
         curves = list(map(SmoothCurves, distributions, each, values.T))
-        searches += [] if pair else [CurveSearch(curves, bare._description.coordinates, stated)]
+        searches += [] if pair else [CurveSearch(curves, bare, stated)]
     for found in zip(*searches, strict=True):
-        for search, functions in zip(searches, found, strict=True):
+        for functions in found:
             fitted = FittedScaler(columns, functions)
             # Unlike Margin(), this lead may be negative, so only ties can contradict each other.
             trial = problem_on(fitted, Unknown("lead"))
             if contradict(model := trial._description.model(), model.labels):
                 continue
-            if -(widest := trial.solve()).objective > _LEAST_MARGIN:
+            if -trial.solve().objective > _LEAST_MARGIN:
                 scaler = CriteriaScaler("smooth", directions=fitted.directions)
                 return scaler._adopt(fitted), problem_on(fitted, Margin())
-            search.offer(widest.measure)
     raise _unproven_conflict(problem_on(fitted, Margin() + 2 * _LEAST_MARGIN), unstated)
 
 
