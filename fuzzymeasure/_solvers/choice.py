@@ -33,8 +33,10 @@ _BY_NAME = {method.name: method for method in (*_BUILT_IN, OwnMethod(HeuristicLe
 
 _FEW_VALUES = 2**7
 """Up to this size of an unrestricted measure, pivots are cheap however many they are."""
-_MANY_COEFFICIENTS = 400
-"""Below this size of a k-additive measure, the same holds."""
+_MANY_VALUES = 2**11
+"""Past this size, gradient steps on kinks beat factorisations, if a ridge helps them."""
+_MANY_COEFFICIENTS = 150
+"""Below this size of a k-additive measure, pivots are cheap too."""
 _ROWS_A_CUBE = 2.2e-5
 """With fewer rows than this times size³, so many constraints bind that pivots cost too much."""
 _FEW_ROWS, _LITTLE_WORK = 3_000, 2e6
@@ -67,8 +69,10 @@ def _has_many_variables(model: Model) -> bool:
 
 
 def _has_kinks_to_follow(model: Model) -> bool:
-    """Tell whether there are kinks, unless "rays" would first thin out their many rows."""
+    """Tell whether there are kinks, unless "rays" or gradient steps would smooth them sooner."""
     kinked = any(fit.losses.is_kinked for fit in model.fits)
+    if model.space.has_projection and model.space.size > _MANY_VALUES and model.l2_weights.any():
+        return kinked and not _suits_gradients(model)
     return kinked and (not model.space.has_rays or _is_small_conic(model))
 
 
@@ -147,7 +151,11 @@ def automatic_methods(model: Model, run: Run) -> list[Method]:
         second: Method = _CLARABEL if work <= _MOST_FALLBACK_WORK else first
     else:
         second = next(filter(is_able, _SECOND_OPINIONS), first)
-    methods = dict.fromkeys([first, second])
+    following = first
+    if first is _INTERIOR and (_has_kinks_to_follow(model) or generates_gains(model.space)):
+        # Rounding, or statements that leave no interior, can keep it from a proof.
+        following = next((m for m in suited if m is not first and is_able(m)), first)
+    methods = dict.fromkeys([first, following, second])
     return [attempt for method in methods for attempt in method.attempts(model, run)]
 
 

@@ -122,3 +122,26 @@ def test_a_group_penalty_is_refused_and_left_to_the_others():
     with pytest.raises(fm.InputError, match="GroupPenalty"):
         problem.solve("interior_point")
     assert_proven(problem.solve(), problem.solve("working_set").objective)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [[fm.Shapley(0) <= 0], [fm.Shapley(0) == 0], [fm.Shapley(0) >= 0.3, fm.Shapley(0) <= 0.3]],
+)
+@pytest.mark.parametrize("loss", ["hinge", "absolute"])
+def test_statements_may_leave_no_interior(loss, stated):
+    risk = fm.EmpiricalRisk(loss, *rows_and_targets(0, 300, 6, labels=loss == "hinge"))
+    problem = fm.Problem(k_additive=2, objective=risk, constraints=stated)
+    solution = problem.solve("interior_point")
+    assert solution.report.status == "optimal"
+    assert solution.objective == pytest.approx(problem.solve("clarabel").objective, rel=2e-6)
+
+
+def test_an_unproven_answer_goes_on_to_pivots_where_clarabel_costs_too_much(monkeypatch):
+    monkeypatch.setattr("fuzzymeasure._solvers.choice._MOST_FALLBACK_WORK", 0)
+    monkeypatch.setattr("fuzzymeasure._solvers.choice._FEW_ROWS", 0)
+    monkeypatch.setattr("fuzzymeasure._solvers.newton.interior.InteriorPoint.max_iterations", 2)
+    case = Case(0, 4, 3, "absolute", rows=100)
+    solution = case.problem().solve()
+    assert solution.report.solver == "working_set"
+    assert_proven(solution, case.optimum())

@@ -46,6 +46,8 @@ _EQUALITY_WEIGHT = 1e5
 _AMPLE, _DAMPING = 8.0, 0.5
 """A free scale starts at so many times the targets' mean deviation, since steps raise it slowly.
 The barrier holds a gain that no row sees below its value there, divided by the damping."""
+_EASING = 0.1
+"""Inequalities give way by this share of the barrier's weight, since some leave no interior."""
 MOST_ENTRIES = 3_000_000
 """The size up to which the compact form of monotonicity is held."""
 
@@ -97,6 +99,7 @@ class CentralPath:
         size = size_of(s for s in summands if type(s.part) not in (Squares, Absolutes)) or 1.0
         self._most_curvature = np.inf if space.measure_count == 1 else _MOST_CURVATURE * size
         self._has_kinks = any(isinstance(part, KinkTerms) for part in model.parts)
+        self._easing = self._has_kinks * _EASING / size
         self._of_squares: dict[object, Subgradient] = {}
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
@@ -264,6 +267,7 @@ class CentralPath:
         vector, ratios = self._here.point.vector, self._duals / self._softened
         sizes = sum(self._split(self._slacks)[2:]) / 2
         missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
+        missing[: self._ends[1]] -= aim * self._easing
         unmet = self._right_sides - self._equations @ vector
         # The duals after a step of 0.
         duals = products / self._softened + ratios * (missing + self._softened - self._slacks)

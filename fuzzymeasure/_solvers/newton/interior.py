@@ -99,4 +99,5 @@ def has_sparse_monotonicity(space: Space) -> bool:
 
 def generates_gains(space: Space) -> bool:
     """Tell whether it has no short form of monotonicity, and adds the violated gains as it goes."""
-    return not space.has_rays and space.compact_monotonicity(MOST_ENTRIES) is None
+    is_short = space.has_rays or space.has_projection
+    return not is_short and space.compact_monotonicity(MOST_ENTRIES) is None
