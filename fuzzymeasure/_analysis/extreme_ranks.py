@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from fuzzymeasure._analysis.alternatives import Alternatives, leads
 from fuzzymeasure._errors import InputError, warn
-from fuzzymeasure._inputs.arguments import flag, positive_number
+from fuzzymeasure._inputs.arguments import flag, read_time_limit
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.polytope import require_polytope
@@ -49,7 +49,7 @@ def extreme_ranks(
     compared = Alternatives.of(problem, alternatives)
     compared.require_at_most(_MOST_ALTERNATIVES, "extreme_ranks")
     require_polytope(problem._description, "extreme_ranks")
-    seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
+    seconds = read_time_limit(time_limit)
     hidden, deadline = not flag("verbose", verbose), monotonic() + seconds
     search = _Search(problem._extremes(), compared, deadline)
     search.run(hidden)

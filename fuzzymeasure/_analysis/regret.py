@@ -1,6 +1,5 @@
 """The safest choice among alternatives, and the question that may make it safer."""
 
-import math
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from fuzzymeasure._analysis.alternatives import Alternatives
 from fuzzymeasure._analysis.regret_bounds import RegretBounds
 from fuzzymeasure._errors import warn
-from fuzzymeasure._inputs.arguments import flag, positive_number
+from fuzzymeasure._inputs.arguments import flag, read_time_limit
 from fuzzymeasure._pickling import Picklable
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._terms.callbacks import CustomConstraint
@@ -85,7 +84,7 @@ def minimax_regret(
     """
     compared = Alternatives.of(problem, alternatives)
     compared.require_at_most(_MOST_ALTERNATIVES, "minimax_regret")
-    seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
+    seconds = read_time_limit(time_limit)
     hidden, deadline = not flag("verbose", verbose), monotonic() + seconds
     bounds = RegretBounds(problem._extremes(), compared, hidden)
     settled = bounds.settle(bounds.open_for_choice, deadline)

@@ -27,6 +27,11 @@ MAX_DENSE_COEFFICIENTS = 5_100
 _CHOOSE = "name the few sets that interact, with interactions="
 
 
+def coefficient_count(count: int, k: int) -> int:
+    """Return the number of Möbius coefficients of a k-additive measure on `count` criteria."""
+    return sum(comb(count, size) for size in range(1, min(k, count) + 1))
+
+
 def check_size(count: int, k_additive: int | None, *, chosen: bool = False) -> None:
     """Refuse a measure that is too large to identify; `chosen` if interactions= asked for it."""
     if chosen and count > (most := MAX_CRITERIA_BY_ORDER[1]):
@@ -49,7 +54,7 @@ def check_size(count: int, k_additive: int | None, *, chosen: bool = False) -> N
             f"k_additive (2 takes {MAX_CRITERIA_BY_ORDER[2]:,}, and 1 takes "
             f"{MAX_CRITERIA_BY_ORDER[1]:,}), use fewer criteria, or {_CHOOSE}."
         )
-    coefficients = sum(comb(count, size) for size in range(1, k_additive + 1))
+    coefficients = coefficient_count(count, k_additive)
     if k_additive > 2 and coefficients > MAX_HIGH_ORDER_COEFFICIENTS:
         raise SizeLimitError(
             f"k_additive={k_additive} on {count} criteria has {coefficients:,} coefficients; the "
@@ -71,8 +76,7 @@ def check_symmetric_size(count: int, order: int) -> None:
 def check_belief_size(count: int, order: int) -> None:
     """Refuse too many coefficients, even if all are 0 or more."""
     check_size(count, 1)
-    sizes = range(1, min(order, MAX_HIGH_ORDER_CRITERIA) + 1)
-    if sum(comb(count, size) for size in sizes) > MAX_RAY_COEFFICIENTS:
+    if coefficient_count(count, min(order, MAX_HIGH_ORDER_CRITERIA)) > MAX_RAY_COEFFICIENTS:
         raise SizeLimitError(
             f"The sets of up to {order} of {count} criteria have more than "
             f"{MAX_RAY_COEFFICIENTS:,} coefficients, which is the limit under NonnegativeMobius(). "

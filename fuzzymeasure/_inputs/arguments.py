@@ -58,6 +58,17 @@ def _fits_a_float(value: Real) -> bool:
         return False
 
 
+def read_time_limit(time_limit: Any) -> float:
+    """Return the seconds, which are ∞ for None."""
+    return math.inf if time_limit is None else positive_number("time_limit", time_limit)
+
+
+def read_confidence(confidence: Any) -> float:
+    if not 0 < finite_number("confidence", confidence) < 1:
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
+    return float(confidence)
+
+
 def read_seed(random_state: Any) -> np.random.Generator:
     """Return the generator for a seed, for a generator of NumPy, or for None."""
     try:

@@ -132,7 +132,7 @@ class Reading(NamedTuple):
         return np.concatenate(rows), np.vstack(targets), origins
 
 
-def are_counts(chosen: FloatArray) -> bool:
+def has_repeats(chosen: FloatArray) -> bool:
     return bool(((chosen != 0) & (chosen != 1)).any())
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.row_order import is_dask
-from fuzzymeasure._inputs.tables import as_frame, as_series, read_weights, row_label
+from fuzzymeasure._inputs.tables import as_frame, as_series, match_rows, read_weights, row_label
 from fuzzymeasure._types import BoolArray, Data, FloatArray, IntArray
 
 
@@ -78,6 +78,15 @@ def is_per_row(weights: Data, row_count: Callable[[], int]) -> bool:
     if weights is None or isinstance(weights, Mapping):
         return weights is None
     return is_dask(weights) or len(as_series(weights, "sample_weight")) == row_count()
+
+
+def weights_of_situations(data: Data, situations: Situations, X: Data) -> FloatArray:
+    """Read `sample_weight`, which has an entry for each row of `X` or for each situation."""
+    length = len(situations.of_row)
+    if not is_per_row(data, lambda: length):
+        return read_situation_weights(data, situations)
+    weights = read_weights(match_rows(data, X, "sample_weight"), length)
+    return situations.shared(weights, "sample_weight")
 
 
 def read_situation_weights(data: Data, situations: Situations) -> FloatArray:

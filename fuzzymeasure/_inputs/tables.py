@@ -79,6 +79,14 @@ def read_vector(data: Data, argument: str, length: int | None = None) -> FloatAr
     return read_only(_read_numbers(as_series(data, argument, length), argument).copy())
 
 
+def read_rows(data: Data, argument: str, criteria: Sequence[Name] | None = None) -> Table:
+    """Read a table that has rows."""
+    table = read_table(data, argument, criteria)
+    if not len(table.values):
+        raise InputError(f"{argument} has no rows; give at least one.")
+    return table
+
+
 def read_columns(data: Data, argument: str, length: int | None = None) -> FloatArray:
     """Read a vector like `read_vector`, or else a table of several columns as a matrix."""
     (data,) = computed_together(data, names=[argument])
@@ -247,6 +255,12 @@ def is_missing(column: pd.Series) -> BoolArray:
     """Tell which entries are missing. pandas alone raises an error at Decimal("sNaN")."""
     with localcontext(Context(traps=[])):
         return column.isna().to_numpy()
+
+
+def refuse_missing(column: pd.Series, argument: str, way_out: str) -> None:
+    if (missing := is_missing(column)).any():
+        row = row_label(column, int(missing.argmax()))
+        raise InputError(f"{argument} has a missing value at row {row}. {way_out}")
 
 
 def spells_a_number(entry: Any) -> bool:

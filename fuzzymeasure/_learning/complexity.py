@@ -8,22 +8,18 @@ from typing import Any
 import numpy as np
 
 from fuzzymeasure._chunks import chunks
+from fuzzymeasure._coordinates.limits import coefficient_count
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import finite_number, whole_number
 from fuzzymeasure._inputs.criteria import read_criteria
 from fuzzymeasure._inputs.rounding import DOUBLE_ERROR, SINGLE_ERROR, tied
-from fuzzymeasure._inputs.tables import match_rows, read_table, read_weights
+from fuzzymeasure._inputs.tables import match_rows, read_rows, read_weights
 from fuzzymeasure._types import Data, FloatArray, IntArray, Members
 
 MAX_COVERED_CRITERIA = 14
 """The ε-δ rule looks at every subset, so it refuses more criteria than this."""
 _FORGIVEN_SHARE_OF_EPSILON = 1e-4
 """The share of ε that may be put down to float32, which far from 0 is coarser than ε itself."""
-
-
-def coefficient_count(count: int, k: int) -> int:
-    """Return the number of Möbius coefficients of a k-additive measure on `count` criteria."""
-    return sum(comb(count, size) for size in range(1, min(k, count) + 1))
 
 
 def vc_bounds(criteria: Any, k_additive: int | None = None) -> tuple[int, int]:
@@ -55,9 +51,7 @@ def covering_k(
         delta: The share δ of the rows that may differ by more.
         sample_weight: One weight per row.
     """
-    rows = read_table(X, "X").values
-    if not len(rows):
-        raise InputError("X has no rows.")
+    rows = read_rows(X, "X").values
     weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(rows))
     epsilon = finite_number("epsilon", epsilon, at_least=0)
     if finite_number("delta", delta, at_least=0) >= 1:

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from fuzzymeasure._coordinates.family import k_additive_coordinates
+from fuzzymeasure._coordinates.limits import coefficient_count
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates
 from fuzzymeasure._errors import InputError, SizeLimitError
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._inputs.tables import read_table
-from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._types import Data, FloatArray, Name
 
 MAX_KERNEL_CRITERIA, MAX_KERNEL_ENTRIES = 500, 1_000_000_000

@@ -42,6 +42,10 @@ class Reference(NamedTuple):
     """None stands for the problem's one measure."""
     member: int | Literal["mean"] | None = None
 
+    @property
+    def is_measure(self) -> bool:
+        return self.variable is None or self.variable._is_measure
+
 
 class Place(NamedTuple):
     """Where a variable stands in its block: once for each member, end to end."""

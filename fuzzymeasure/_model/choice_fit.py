@@ -124,7 +124,7 @@ def _levelled(scores: ScoreData, losses: SituationLosses, *, to_zero: bool = Tru
     terms, few = list(scores.terms), losses.starts[:_SAMPLED]
     for place, (reference, values, *others) in enumerate(terms if losses.ignores_level else ()):
         # Only a number that all criteria share comes out of an integral.
-        axis = None if reference.variable is None or reference.variable._is_measure else 0
+        axis = None if reference.is_measure else 0
         sample = values[: few[-1] + losses.sizes[few.size - 1]]
         levels = sample[few].mean(axis=1, keepdims=True) if axis is None else sample[few]
         margins = sample - np.repeat(levels, losses.sizes[: few.size], axis=0)

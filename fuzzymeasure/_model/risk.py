@@ -38,7 +38,7 @@ class RiskData(NamedTuple):
         targets = None if best is None else _ends(best - self.scores.shift)
         for reference, values, factor, _ in self.scores.terms:
             # A measure has one unit, and a linear variable one for each column.
-            axis = None if getattr(reference.variable, "_is_measure", True) else 0
+            axis = None if reference.is_measure else 0
             low, high = _size(factor) * values.min(axis), _size(factor) * values.max(axis)
             found.append((reference.variable, Extent((low, high), targets)))
         unknowns = self.scores.unknowns
@@ -86,7 +86,7 @@ class RiskData(NamedTuple):
         """Return the least range of a criterion that varies by more than rounding, in scores."""
         least = np.inf
         for reference, values, factor, _ in self.scores.terms:
-            if blocks.place(reference.variable).first is not None:
+            if reference.is_measure:
                 low, high = values.min(axis=0), values.max(axis=0)
                 ranges = (high - low) * _size(factor) * blocks.unit(reference).max()
                 varies = (high - low > LEVEL * np.abs(high)) & (ranges > 0)

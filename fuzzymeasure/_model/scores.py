@@ -54,7 +54,7 @@ class ScoreData(NamedTuple):
         # A centre comes out of an integral as γ·centre. An offset takes that up, a fixed scale
         # makes it a number, and between the sides of a comparison it cancels.
         if (centre := units.centre) and levels is None:
-            net = sum(t.factor for t in self.terms if _is_measure(blocks, t))
+            net = sum(t.factor for t in self.terms if t.reference.is_measure)
             centre = 0.0 if np.any(net) and not units.is_fixed else centre
             shift = shift + net * centre * units.scale
         sides: dict[Reference, list[tuple[float, FloatArray]]] = defaultdict(list)
@@ -97,10 +97,6 @@ class ScoreData(NamedTuple):
             column = np.full(count, slopes[place] * factor)[:, np.newaxis]
             pieces.append(Piece(slice(place, place + 1), DenseDesign(column)))
         return pieces
-
-
-def _is_measure(blocks: Blocks, term: Rows) -> bool:
-    return blocks.place(term.reference.variable).first is not None
 
 
 def _factor(blocks: Blocks, term: Rows) -> Any:

@@ -86,7 +86,7 @@ def variables_of(criteria: Any, stated: list[Any]) -> tuple[Any, tuple[Any, ...]
     return None if declared and len(declared) == len(given) else criteria, variables
 
 
-def read_measure(
+def read_measure_arguments(
     given: dict[str, Any], variables: tuple[Any, ...], atoms: list[Atom]
 ) -> dict[str, Any]:
     """Return the arguments that describe a problem's measure, which its variables may settle."""

@@ -14,7 +14,7 @@ from fuzzymeasure._problem.arguments import (
     atoms_of,
     read_bounds,
     read_constraints,
-    read_measure,
+    read_measure_arguments,
     variables_of,
 )
 from fuzzymeasure._problem.built_in import Narrowed, narrowed
@@ -90,12 +90,13 @@ class Declaration:
         atoms = atoms_of(objective, labelled)
         criteria, variables = variables_of(criteria, [*atoms, *labelled.values()])
         given = criteria, k_additive, interactions, scale, monotone
+        of_measure = dict(zip(_OF_THE_MEASURE, given, strict=True))
         return cls(
             objective=objective,
             constraints=labelled,
             threshold_bounds=read_bounds(threshold_bounds),
             variables=variables,
-            **read_measure(dict(zip(_OF_THE_MEASURE, given, strict=True)), variables, atoms),
+            **read_measure_arguments(of_measure, variables, atoms),
         )
 
     @property

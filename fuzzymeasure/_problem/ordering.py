@@ -24,17 +24,16 @@ from fuzzymeasure._inputs.tables import (
     Table,
     as_frame,
     as_series,
-    is_missing,
     match_rows,
+    read_rows,
     read_table,
     read_vector,
-    row_label,
+    refuse_missing,
 )
 from fuzzymeasure._pickling import saved_as
 from fuzzymeasure._problem.arguments import Constraints, atoms_of, read_constraints
 from fuzzymeasure._terms.callbacks import CustomTerm, MeasureExpression
 from fuzzymeasure._terms.quantities import Unknown
-from fuzzymeasure._terms.risks import read_rows
 from fuzzymeasure._terms.term import Constraint, Term
 from fuzzymeasure._types import Data, Expression, IntArray, Name
 
@@ -179,11 +178,7 @@ def _read_pairs(pairs: Any, known: pd.Index) -> list[tuple[Hashable, Hashable]]:
 def _read_classes(classes: Data, count: int) -> tuple[list[str], IntArray]:
     """Return the classes that occur as text, from the worst, and each row's place among them."""
     series = as_series(classes, "classes", count)
-    if (missing := is_missing(series)).any():
-        raise InputError(
-            f"classes has a missing value at row {row_label(series, int(missing.argmax()))}. Drop "
-            "that row."
-        )
+    refuse_missing(series, "classes", "Drop that row.")
     if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
         codes, ranks = np.unique(series.cat.codes, return_inverse=True)
         labels = [str(label) for label in series.dtype.categories[codes]]

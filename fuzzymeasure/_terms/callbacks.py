@@ -176,15 +176,13 @@ class Callback(UserFunction, OfVariable):
 
     def _views(self, blocks: Blocks) -> list[View]:
         each = zip(self._references(), self._arguments, strict=True)
-        return [
-            View.of(blocks, own, scaled=self._scaled or not _is_measure(at)) for at, own in each
-        ]
+        return [View.of(blocks, own, scaled=self._scaled or not at.is_measure) for at, own in each]
 
     def _readings(self, criteria: tuple[Name, ...], thresholds: int) -> list[Readings]:
         """Call it to see what it reads of each measure, given the criteria of a problem's one."""
         arguments = [
             Readings(criteria if at.variable is None else at.variable._names, thresholds)
-            if _is_measure(at)
+            if at.is_measure
             else cp.Variable(len(at.variable._names))
             for at in self._references()
         ]
@@ -205,10 +203,6 @@ class Callback(UserFunction, OfVariable):
                 "are CVXPY expressions: use CVXPY's functions on them, such as cp.abs and "
                 "cp.maximum, not NumPy's or Python's."
             ) from error
-
-
-def _is_measure(reference: Reference) -> bool:
-    return reference.variable is None or reference.variable._is_measure
 
 
 class CustomTerm(Callback, Atom):

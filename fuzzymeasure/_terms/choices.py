@@ -8,16 +8,15 @@ import pandas as pd
 
 from fuzzymeasure._coordinates.family import Family
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.choices import Origins, Reading, are_counts, require_weight
+from fuzzymeasure._inputs.choices import Origins, Reading, has_repeats, require_weight
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.row_order import is_dask
 from fuzzymeasure._inputs.situations import (
     Situations,
-    is_per_row,
-    read_situation_weights,
     read_situations,
+    weights_of_situations,
 )
-from fuzzymeasure._inputs.tables import read_only, read_weights
+from fuzzymeasure._inputs.tables import match_rows, read_only
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.choice_fit import ChoiceData
@@ -26,7 +25,7 @@ from fuzzymeasure._model.closed_forms import is_known
 from fuzzymeasure._model.risk import RiskData
 from fuzzymeasure._terms.given_rows import GivenRows
 from fuzzymeasure._terms.remote_choices import read_remote_choices
-from fuzzymeasure._terms.risks import Risk, matched, read_scores
+from fuzzymeasure._terms.risks import Risk, labelled_rows, read_scores
 from fuzzymeasure._terms.scores import Scores
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
@@ -113,21 +112,17 @@ class ChoiceRisk(Risk):
         X, outcomes, situation, weights = computed_together(
             X, outcomes, situation, weights, names=names
         )
-        scores = read_scores(X, "X")
-        outcomes = reading.outcomes(matched(outcomes, X, reading.argument), count := len(scores))
-        situations = read_situations(matched(situation, X, "situation"), count)
-        if is_per_row(weights, scores.__len__):
-            weights = read_weights(matched(weights, X, "sample_weight"), count)
-            weights = situations.shared(weights, "sample_weight")
-        else:
-            weights = read_situation_weights(weights, situations)
+        scores, X = read_scores(X, "X"), labelled_rows(X)
+        outcomes = reading.outcomes(match_rows(outcomes, X, reading.argument), count := len(scores))
+        situations = read_situations(match_rows(situation, X, "situation"), count)
+        weights = weights_of_situations(weights, situations, X)
         relative = weights / weights.max()  # so that no sum overflows
         rows, targets, origins = reading.arranged(
-            scores._columns(), situations, outcomes, relative, are_counts(outcomes)
+            scores._columns(), situations, outcomes, relative, has_repeats(outcomes)
         )
         self._given_rows, self._count = count, weights.size
         self._total = float(weights.max()) * float(origins.weights.sum())
-        counts = outcomes if are_counts(outcomes) and not ranked else None
+        counts = outcomes if has_repeats(outcomes) and not ranked else None
         of_rows = relative[situations.of_row] * (1.0 if counts is None else counts)
         given = GivenRows.of(scores, outcomes, of_rows)
         self._given = given._replace(situations=situations.of_row, counts=counts)

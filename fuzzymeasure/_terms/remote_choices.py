@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.choices import Reading, are_counts, require_weight, targets_of
+from fuzzymeasure._inputs.choices import Reading, has_repeats, require_weight, targets_of
 from fuzzymeasure._inputs.partitions import aligned_parts, kept, reduced, row_count
 from fuzzymeasure._inputs.situations import (
     Situations,
@@ -78,12 +78,9 @@ def read_remote_choices(
     blocks = [checked(*each) for each in zip(blocks, lengths, moments, strict=True) if each[1]]
 
     # For each size, a choice of the least of all scores over the greatest, and the reverse.
-    scores, shares = np.concatenate([own.values for own in ends]), pd.concat(by_size) / total / 2
-    shares = shares.groupby(level=0).sum()
+    shares = (pd.concat(by_size) / total / 2).groupby(level=0).sum()
     targets = np.vstack([targets_of(np.eye(size)[[0, 0]]) for size in shares.index])
-    is_least = (np.cumsum(targets[:, 1]) + targets[:, 1]) % 2
-    spanning = np.where(is_least, scores.min(), scores.max())
-    table = replace(ends[0], values=np.outer(spanning, np.ones(len(ends[0].names))))
+    table = remote_rows.spanning(ends, (np.cumsum(targets[:, 1]) + targets[:, 1]) % 2)
     few = Block(table, targets, np.repeat(shares.to_numpy(), 2 * shares.index), 0.0)
     return RemoteRows(kept(blocks), sum(counts), total, None), few, held.size
 
@@ -97,7 +94,7 @@ def _read(reading: Reading, start: int, *parts: Data) -> _Offered:
 
 def _survey(block: _Offered) -> list[tuple[Any, ...]]:
     labels, outcomes = block.situations.labels, block.targets
-    return [(labels, outcomes.size, block.label_sums, are_counts(outcomes))]
+    return [(labels, outcomes.size, block.label_sums, has_repeats(outcomes))]
 
 
 def _split(block: _Offered, known: pd.DataFrame, homes: IntArray, factors: FloatArray) -> list[Any]:

@@ -1,6 +1,6 @@
 """Reading a risk's rows where they lie on a Dask cluster, with the checks that others get."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,9 +55,7 @@ def read_remote(
     rows = RemoteRows(kept(blocks), sum(counts), total, None)
 
     # Each target comes with the least and with the greatest of all scores.
-    scores = np.concatenate([own.values for own in ends])
-    spanning = np.repeat([scores.min(), scores.max()], len(few))
-    table = replace(ends[0], values=np.outer(spanning, np.ones(len(ends[0].names))))
+    table = spanning(ends, np.repeat([True, False], len(few)))
     few = pd.concat([few, few])
     weights, shifts = few.pop("weight").to_numpy(), few.pop("shift").to_numpy()
     return rows, Block(table, read_columns(few, "y"), weights, shifts), few.index.to_numpy()
@@ -135,6 +133,13 @@ def ends_of(block: Block) -> Table:
     return replace(
         block.table, values=np.array([values.min(), values.max()] if values.size else [])
     )
+
+
+def spanning(ends: Sequence[Table], is_least: Any) -> Table:
+    """Return rows that hold the least of all these `ends_of` throughout, or else the greatest."""
+    scores = np.concatenate([own.values for own in ends])
+    column = np.where(is_least, scores.min(), scores.max())
+    return replace(ends[0], values=np.outer(column, np.ones(len(ends[0].names))))
 
 
 def _summary(block: _Read) -> list[tuple[Any, ...]]:

@@ -22,7 +22,7 @@ from fuzzymeasure._inputs.tables import (
     match_rows,
     read_columns,
     read_only,
-    read_table,
+    read_rows,
     read_vector,
     read_weights,
 )
@@ -200,11 +200,12 @@ class EmpiricalRisk(Risk):
             return
         names = ("X", "y", "sample_weight", "offset")
         X, y, sample_weight, offset = computed_together(X, y, sample_weight, offset, names=names)
-        scores, y = read_scores(X, "X"), matched(y, X, "y")
+        scores, X = read_scores(X, "X"), labelled_rows(X)
+        y = match_rows(y, X, "y")
         targets = read_columns(_ranked(y) if loss.labels else y, "y", len(scores))
-        weights = read_weights(matched(sample_weight, X, "sample_weight"), len(scores))
+        weights = read_weights(match_rows(sample_weight, X, "sample_weight"), len(scores))
         if offset is not None:
-            scores += read_vector(matched(offset, X, "offset"), "offset", len(scores))
+            scores += read_vector(match_rows(offset, X, "offset"), "offset", len(scores))
         self._keep_checked(loss, scores, targets, weights, np.arange(len(scores)))
 
     def _keep_checked(
@@ -286,17 +287,9 @@ def read_scores(data: Data, argument: str) -> Scores:
     return replace(Scores._of_table(read_rows(data, argument)), _index=index_of(data))
 
 
-def matched(data: Data, X: Data, argument: str) -> Data:
-    """Return `data` in the row order of a table or of scores, where both label the rows."""
-    return X._matched(data, argument) if isinstance(X, Scores) else match_rows(data, X, argument)
-
-
-def read_rows(data: Data, argument: str) -> Table:
-    """Read a table that has rows."""
-    table = read_table(data, argument)
-    if not len(table.values):
-        raise InputError(f"{argument} has no rows; give at least one.")
-    return table
+def labelled_rows(X: Data) -> Data:
+    """Return a table as it is, and for scores one that has the labels of their rows."""
+    return X._rows if isinstance(X, Scores) else X
 
 
 def _ranked(labels: Data) -> Data:

@@ -15,7 +15,7 @@ from fuzzymeasure._model.scores import Rows, ScoreData
 from fuzzymeasure._pickling import saved_as
 from fuzzymeasure._terms.quantities import Unknown
 from fuzzymeasure._terms.term import Immutable, One, Term, show_reference
-from fuzzymeasure._types import Data, FloatArray, IntArray, Name
+from fuzzymeasure._types import FloatArray, IntArray, Name
 
 
 class Scored(NamedTuple):
@@ -119,11 +119,10 @@ class Scores(Immutable):
         names = list(dict.fromkeys(names + [repr(unknown) for unknown, _ in self._unknowns]))
         return f"scores of {', '.join(names)} on {count} rows"
 
-    def _matched(self, data: Data, argument: str) -> Data:
-        """Return something with one entry per row, in the order of the rows if it labels them."""
-        if self._index is None or not isinstance(data, pd.Series | pd.DataFrame):
-            return data
-        return match_rows(data, pd.DataFrame(index=self._index), argument)
+    @property
+    def _rows(self) -> pd.DataFrame | None:
+        """A frame with the labels of the rows, to which `match_rows` matches other arguments."""
+        return None if self._index is None else pd.DataFrame(index=self._index)
 
     def _columns(self) -> list[FloatArray]:
         """Return all that can tell one row from another."""
@@ -155,7 +154,7 @@ class Scores(Immutable):
     def _one_each(self, given: Any, argument: str) -> Any:
         if isinstance(given, Real):
             return finite_number(argument, given)
-        return read_vector(self._matched(given, argument), argument, len(self))
+        return read_vector(match_rows(given, self._rows, argument), argument, len(self))
 
     def _plus_unknowns(self, term: Term) -> "Scores":
         unknowns, shift = self._unknowns, self._shift

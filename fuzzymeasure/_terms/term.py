@@ -342,7 +342,7 @@ def read_operand(of: Any, owner: object, takes_combinations: bool) -> Operand:
             f"{of!r}."
         )
     (weight, first), *others = of._combination
-    if not takes_combinations and (others or weight != 1 or not first.variable._is_measure):
+    if not takes_combinations and (others or weight != 1 or not first.is_measure):
         raise InputError(
             f"{kind} speaks of one measure, which {of} is not. Only a penalty takes a "
             "LinearVariable or a combination; quantities themselves add and subtract."

@@ -23,7 +23,13 @@ from fuzzymeasure._inputs.criteria import (
 )
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.situations import whole_labels
-from fuzzymeasure._inputs.tables import as_series, index_of, match_rows, read_only, read_table
+from fuzzymeasure._inputs.tables import (
+    as_series,
+    index_of,
+    match_rows,
+    read_only,
+    read_rows,
+)
 from fuzzymeasure._model.blocks import Reference
 from fuzzymeasure._model.views import Combination
 from fuzzymeasure._pickling import saved_as
@@ -63,9 +69,7 @@ class VariableSum(Operand):
         X = _as_table(X, self._combination[0][1].variable._names)
         member, terms = match_rows(member, X, "member"), []
         for weight, at in self._combination:
-            table = read_table(X, f"X in {at.variable}.scores", at.variable._names)
-            if not len(table.values):
-                raise InputError(f"{table.argument} has no rows; give at least one.")
+            table = read_rows(X, f"X in {at.variable}.scores", at.variable._names)
             is_each = at.member is None and at.variable.members is not None
             own = at.variable._places_of(member, len(table.values)) if is_each else None
             terms.append(Scored(at, table, weight, own))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.situations import whole_labels
-from fuzzymeasure._inputs.tables import as_series, is_missing, match_rows, row_label
+from fuzzymeasure._inputs.tables import as_series, match_rows, refuse_missing
 from fuzzymeasure._terms.given_rows import GivenRows
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._types import FloatArray, IntArray
@@ -28,7 +28,7 @@ def times_drawn(rng: np.random.Generator, sizes: Any, strata: Any) -> IntArray:
     return times
 
 
-class Units(NamedTuple):
+class SamplingUnits(NamedTuple):
     """The sampling units of a problem's risks. Risks that share none are strata of their own."""
 
     of_rows: dict[Risk, IntArray]
@@ -36,7 +36,7 @@ class Units(NamedTuple):
     strata: IntArray
 
     @classmethod
-    def of(cls, given: dict[Risk, GivenRows], groups: Any) -> "Units":
+    def of(cls, given: dict[Risk, GivenRows], groups: Any) -> "SamplingUnits":
         of_rows = _as_given(given) if groups is None else _in_groups(given, groups)
         count = max(units.max() for units in of_rows.values()) + 1
         sizes, strata = np.zeros(count), np.arange(count)
@@ -96,11 +96,7 @@ def _in_groups(given: dict[Risk, GivenRows], groups: Any) -> dict[Risk, IntArray
         table = None if rows.labels is None else pd.DataFrame(index=rows.labels)
         own = match_rows(whole_labels(groups[risk]), table, "groups")
         labels.append(own := as_series(own, "groups", risk._given_rows))
-        if (missing := is_missing(own)).any():
-            raise InputError(
-                f"groups has a missing value at row {row_label(own, int(missing.argmax()))}. Give "
-                "every row a group, if need be one of its own."
-            )
+        refuse_missing(own, "groups", "Give every row a group, if need be one of its own.")
     try:
         codes = pd.factorize(np.concatenate([own.to_numpy(object) for own in labels]))[0]
     except TypeError as error:

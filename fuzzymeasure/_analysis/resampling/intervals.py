@@ -10,7 +10,7 @@ import scipy
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._pickling import Picklable
-from fuzzymeasure._types import FloatArray, Name
+from fuzzymeasure._types import FloatArray, IntArray, Name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,10 +101,14 @@ def percentiles(
     return table
 
 
+def index_matrix(measure: SetFunction) -> FloatArray:
+    """Return the interaction index of each pair, with the Shapley values on the diagonal."""
+    return measure.interaction_matrix().to_numpy() + np.diag(measure.shapley_values())
+
+
 def indices_of(measure: SetFunction) -> FloatArray:
-    """Return the upper triangle of the pairs' interactions, with the Shapley values between."""
-    matrix = measure.interaction_matrix().to_numpy() + np.diag(measure.shapley_values())
-    return matrix[np.triu_indices(len(matrix))]
+    """Return the upper triangle of `index_matrix`."""
+    return index_matrix(measure)[np.triu_indices(len(measure.criteria))]
 
 
 def index_intervals(
@@ -116,9 +120,16 @@ def index_intervals(
     monotone: bool = True,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the intervals of single criteria and of pairs, from triangles like `indices_of`."""
-    first, second = (pd.Index(criteria)[side] for side in np.triu_indices(len(criteria)))
-    single = first == second
-    bounds = (np.where(single, 0.0, -1.0), 1.0) if monotone else ()
+    first, second = np.triu_indices(len(criteria))
+    bounds = (np.where(first == second, 0.0, -1.0), 1.0) if monotone else ()
     table = percentiles(estimates, draws, confidence, *bounds)
-    pairs = pd.MultiIndex.from_arrays([first[~single], second[~single]])
-    return table[single].set_axis(first[single]), table[~single].set_axis(pairs)
+    return singles_and_pairs(table, criteria, first, second)
+
+
+def singles_and_pairs(
+    table: pd.DataFrame, criteria: tuple[Name, ...], first: IntArray, second: IntArray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split and label a table whose rows stand for these entries of `index_matrix`."""
+    names, single = pd.Index(criteria), first == second
+    pairs = pd.MultiIndex.from_arrays([names[first[~single]], names[second[~single]]])
+    return table[single].set_axis(names[first[single]]), table[~single].set_axis(pairs)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzymeasure._analysis.resampling.draws import Units, sole_units
+from fuzzymeasure._analysis.resampling.draws import SamplingUnits, sole_units
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._terms.risks import Risk
@@ -34,7 +34,7 @@ def named_members(stated: Any) -> list[tuple[Any, Any]]:
     return [(v.members, own) for v, own in places if not isinstance(own, str | None)]
 
 
-def groups_of_members(units: Units) -> ByMembers:
+def groups_of_members(units: SamplingUnits) -> ByMembers:
     """Return each member's group, or -1 without rows, for those that lie within one group each."""
     pairs: dict[Any, list[IntArray]] = {}
     for risk, groups in units.of_rows.items():

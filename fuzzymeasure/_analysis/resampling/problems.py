@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._analysis.resampling.draws import Units
+from fuzzymeasure._analysis.resampling.draws import SamplingUnits
 from fuzzymeasure._analysis.resampling.intervals import (
     BootstrapIntervals,
     expanded,
@@ -65,7 +65,7 @@ def bootstrap_problem(
 ) -> BootstrapIntervals:
     """Return intervals for the quantities, and for the indices of a single measure variable."""
     description, (labels, wanted) = problem._description, read_quantities(quantities)
-    units = Units.of(_given_rows(description), groups)
+    units = SamplingUnits.of(_given_rows(description), groups)
     if not wanted and not description.criteria:
         raise InputError(
             "The problem has no single measure, so give quantities, such as "
@@ -114,7 +114,7 @@ class _Resampler:
 
     problem: Problem
     solution: Solution
-    units: Units
+    units: SamplingUnits
     drawn: ByMembers
     wanted: list[Term | Scores]
 

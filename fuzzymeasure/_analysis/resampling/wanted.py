@@ -29,7 +29,7 @@ def read_quantities(given: Any) -> tuple[list[Hashable], list[Term | Scores]]:
             labels += [
                 f"{label}[{i}]" for i in (range(len(one)) if one._index is None else one._index)
             ]
-        elif isinstance(one, VariableSum) and not one._combination[0][1].variable._is_measure:
+        elif isinstance(one, VariableSum) and not one._combination[0][1].is_measure:
             names, one = _coefficients(one)
             labels += [f"{label}[{name}]" for name in names]
         else:

@@ -1,6 +1,6 @@
 """A fitted model of choices as the JSON that docs/format.md describes."""
 
-import json
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,11 @@ from fuzzymeasure._learning.saving.columns import read_columns, saved_columns
 from fuzzymeasure._learning.saving.models import (
     read_array,
     read_estimator,
-    read_measure,
     read_number,
     read_report,
+    read_scaled,
     saved_report,
+    saved_scaled,
     saved_search,
 )
 from fuzzymeasure._learning.saving.values import read_labels, saved_arguments, saved_labels
@@ -30,7 +31,7 @@ from fuzzymeasure._learning.saving.values import read_labels, saved_arguments, s
 def saved_choices(estimator: Any) -> dict[str, Any]:
     """Return the fields of a document, but for its head."""
     model = estimator._model()
-    *own, common = map(_saved_taste, model.tastes)
+    *own, common = starmap(saved_scaled, model.tastes)
     return {
         "arguments": saved_arguments(estimator.get_params(deep=False)),
         **estimator.scaler_._document(),
@@ -39,7 +40,7 @@ def saved_choices(estimator: Any) -> dict[str, Any]:
         "own_curves": [{"columns": saved_columns(scaler)} for scaler in model.scalers[:-1]],
         "own_measures": own,
         "people": saved_labels(model.people, "person"),
-        "person_measures": list(map(_saved_taste, model.personal)),
+        "person_measures": list(starmap(saved_scaled, model.personal)),
         "constants": model.constants[:, :-1].tolist(),
         "fit": {
             "alpha": estimator.alpha_,
@@ -71,8 +72,9 @@ def read_choices(kind: Any, document: dict[str, Any]) -> Any:
         return records
 
     scalers = [*map(read_columns, each("own_curves", 0, len(alternatives))), scaler._fitted]
-    tastes = list(map(_read_taste, [*each("own_measures", 0, len(alternatives)), document]))
-    personal = list(map(_read_taste, each("person_measures", len(people))))
+    own = each("own_measures", 0, len(alternatives))
+    tastes = [Taste(*read_scaled(record)) for record in (*own, document)]
+    personal = [Taste(*read_scaled(record)) for record in each("person_measures", len(people))]
     if {names} != {s.columns.names for s in scalers} | {mu.criteria for mu, _ in tastes + personal}:
         raise InputError(
             'All measures and curves must have the names of "columns", in their order.'
@@ -104,12 +106,3 @@ def read_choices(kind: Any, document: dict[str, Any]) -> Any:
 def _read_series(fit: dict[str, Any], key: str, name: str, keys: Any = None) -> pd.Series:
     record = field(fit, key, dict)
     return pd.Series({k: read_number(record, k) for k in keys or record}, dtype=float, name=name)
-
-
-def _saved_taste(taste: Taste) -> dict[str, Any]:
-    return {"measure": json.loads(taste.measure.to_json()), "scale": float(taste.scale)}
-
-
-def _read_taste(record: dict[str, Any]) -> Taste:
-    scale = finite_number('"scale"', field(record, "scale", float), at_least=0)
-    return Taste(read_measure(field(record, "measure", dict)), scale)

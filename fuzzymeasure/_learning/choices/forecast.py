@@ -8,7 +8,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.criteria import list_names, require_known
 from fuzzymeasure._inputs.partitions import computed_together
-from fuzzymeasure._inputs.situations import Situations
+from fuzzymeasure._inputs.situations import Situations, weights_of_situations
 from fuzzymeasure._learning.choices import offers
 from fuzzymeasure._learning.choices.model import ChoiceModel
 from fuzzymeasure._learning.data.levels import level_places
@@ -28,10 +28,10 @@ class Forecast:
         self._X, self._situation, alternative, person = computed_together(*given, names=names)
         self._model, self._columns = model, model.scalers[0].columns
         self._values, self.index = self._columns.read(self._X, owner)
-        self._offered, self._labels = offers.read_labels(
+        self._offered, self._labels = offers.read_places(
             alternative, self._X, "alternative", len(self.index)
         )
-        chooser, people = offers.read_labels(person, self._X, "person", len(self.index))
+        chooser, people = offers.read_places(person, self._X, "person", len(self.index))
         known = level_places(self._labels, trained := model.alternatives.tolist())
         if trained and (known < 0).any():
             warn(
@@ -99,4 +99,4 @@ class Forecast:
         return pd.DataFrame(changes, before.index)
 
     def _weights(self, weights: Data) -> FloatArray:
-        return offers.weights_of(weights, self._X, self._situations)[self._situations.of_row]
+        return weights_of_situations(weights, self._situations, self._X)[self._situations.of_row]

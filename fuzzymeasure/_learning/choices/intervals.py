@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.arguments import finite_number
+from fuzzymeasure._analysis.resampling.intervals import index_matrix, singles_and_pairs
+from fuzzymeasure._coordinates.limits import coefficient_count
+from fuzzymeasure._inputs.arguments import read_confidence
 from fuzzymeasure._learning.choices.fit import Form
 from fuzzymeasure._learning.choices.model import Taste
 from fuzzymeasure._learning.choices.offers import Offers, summing
-from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._measures.integrals import choquet_slopes
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members
@@ -83,17 +83,13 @@ def tables(
     measure: SetFunction, sets: list[Members], errors: Any, clusters: float, confidence: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return Student's intervals of the criteria and of the pairs, cut to what is possible."""
-    if not 0 < finite_number("confidence", confidence) < 1:
-        raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
     first, second = np.array([(s[0], s[-1]) for s in sets]).T
-    matrix = measure.interaction_matrix().to_numpy() + np.diag(measure.shapley_values())
-    table = pd.DataFrame({"estimate": matrix[first, second], "error": errors})
-    reach = scipy.special.stdtrit(clusters - 1, (1 + confidence) / 2) * table["error"]
+    table = pd.DataFrame({"estimate": index_matrix(measure)[first, second], "error": errors})
+    level = (1 + read_confidence(confidence)) / 2
+    reach = scipy.special.stdtrit(clusters - 1, level) * table["error"]
     table["low"] = np.maximum(table["estimate"] - reach, np.where(first == second, 0, -1))
     table["high"] = np.minimum(table["estimate"] + reach, 1)
-    names, single = pd.Index(measure.criteria), first == second
-    pairs = pd.MultiIndex.from_arrays([names[first[~single]], names[second[~single]]])
-    return table[single].set_axis(names), table[~single].set_axis(pairs)
+    return singles_and_pairs(table, measure.criteria, first, second)
 
 
 def _clusters(offers: Offers) -> tuple[IntArray, FloatArray]:

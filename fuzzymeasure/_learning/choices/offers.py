@@ -9,16 +9,15 @@ import pandas as pd
 from scipy import sparse
 
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._inputs.choices import Reading, are_counts, require_one_chosen, require_weight
+from fuzzymeasure._inputs.choices import Reading, has_repeats, require_one_chosen, require_weight
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.situations import (
     Situations,
-    is_per_row,
-    read_situation_weights,
     read_situations,
+    weights_of_situations,
     whole_labels,
 )
-from fuzzymeasure._inputs.tables import as_series, match_rows, read_weights, row_label
+from fuzzymeasure._inputs.tables import as_series, match_rows, row_label
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.data.individuals import FEWEST_INDIVIDUALS
 from fuzzymeasure._learning.data.levels import MOST_LEVELS
@@ -121,12 +120,13 @@ def read_offers(
             "rows that were offered together the same label in situation."
         )
 
-    counts, weights = read_counts(chosen, X, situations), weights_of(weights, X, situations)
+    counts = read_counts(chosen, X, situations)
+    weights = weights_of_situations(weights, situations, X)
     totals = situations.sums(counts)
     require_weight(float((weights * totals).max()))
 
-    offered, alternatives = read_labels(alternative, X, "alternative", length)
-    chooser, people = read_labels(person, X, "person", length)
+    offered, alternatives = read_places(alternative, X, "alternative", length)
+    chooser, people = read_places(person, X, "person", length)
     if len(alternatives) > min(MOST_LEVELS, max(length / FEWEST_INDIVIDUALS, sizes.max())):
         raise InputError(
             f"alternative has {len(alternatives):,} labels in {length:,} rows, too many to learn "
@@ -165,21 +165,12 @@ def read_counts(chosen: Data, X: Data, situations: Situations) -> FloatArray:
     """Return how often each row was chosen."""
     reading = Reading(ranked=False, one_hot=False)
     counts = reading.outcomes(match_rows(chosen, X, "chosen"), len(situations.of_row))
-    if not are_counts(counts):
+    if not has_repeats(counts):
         require_one_chosen(situations, situations.sums(counts))
     return counts
 
 
-def weights_of(weights: Data, X: Data, situations: Situations) -> FloatArray:
-    """Return the weight of each situation."""
-    length = len(situations.of_row)
-    if not is_per_row(weights, lambda: length):
-        return read_situation_weights(weights, situations)
-    weights = read_weights(match_rows(weights, X, "sample_weight"), length)
-    return situations.shared(weights, "sample_weight")
-
-
-def read_labels(labels: Data, X: Data, argument: str, length: int) -> tuple[IntArray, pd.Index]:
+def read_places(labels: Data, X: Data, argument: str, length: int) -> tuple[IntArray, pd.Index]:
     """Return each row's place among the distinct labels, and those in their order."""
     if labels is None:
         return np.full(length, -1), _NO_LABELS

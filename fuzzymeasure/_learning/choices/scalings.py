@@ -18,7 +18,7 @@ from fuzzymeasure._learning.scaling.effects import bases_of
 from fuzzymeasure._learning.scaling.knots import with_knots
 from fuzzymeasure._learning.scaling.learned import SHAPE_PENALTY
 from fuzzymeasure._learning.scaling.scalings import Scalings
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import BoolArray, FloatArray
 
 _WORDS = {sign: word for word, sign in SIGNS.items()}
 
@@ -56,19 +56,13 @@ class ChoiceScalings(Scalings):
                 utilities[:, place] = np.clip(utilities[:, place] + change, 0, 1)
         return scalers, utilities
 
-    def directions(self, shares: Mapping[str | None, float]) -> list[str]:
-        """Only smooth curves find free columns. Under the others, the signs are a logit's."""
-        if "auto" not in self.stated:
-            return self.stated
-        if "smooth" in shares:
-            return [effect.direction for effect in self._effects]
+    def _falling(self, shares: Mapping[str | None, float]) -> BoolArray:
+        """The signs are those of a logit."""
         lines = [
             c.at_rows(c.min_max()(c.values)) if "minmax" in shares else c.row_ranks()
             for c in self._columns
         ]
-        slopes = logit_slopes(self.offers, np.column_stack(lines))
-        found = ("decreasing" if slope < -ROUNDING else "increasing" for slope in slopes)
-        return [a if a != "auto" else b for a, b in zip(self.stated, found, strict=True)]
+        return logit_slopes(self.offers, np.column_stack(lines)) < -ROUNDING
 
     @cached_property
     def _ordered(self) -> dict[int, Distribution]:

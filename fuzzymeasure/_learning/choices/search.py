@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from fuzzymeasure._coordinates.limits import coefficient_count
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import flag
 from fuzzymeasure._learning.choices.fit import Form, Solved, solve_for_population
 from fuzzymeasure._learning.choices.model import ChoiceModel
 from fuzzymeasure._learning.choices.offers import Offers
 from fuzzymeasure._learning.choices.scalings import ChoiceScalings
-from fuzzymeasure._learning.complexity import coefficient_count, covering_k
+from fuzzymeasure._learning.complexity import covering_k
 from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.fitting.response import Response
 from fuzzymeasure._learning.scaling.curves import FittedScaler

@@ -15,6 +15,7 @@ from fuzzymeasure._inputs.tables import (
     EntryTypeError,
     NumbersAsTextError,
     is_missing,
+    refuse_missing,
     row_label,
     spells_a_number,
 )
@@ -75,11 +76,7 @@ def read_levels(column: pd.Series) -> pd.Index:
 
 def group_codes(labels: pd.Series) -> IntArray:
     """Return each row's group as a number, which keeps the order of labels that have one."""
-    if (missing := is_missing(labels)).any():
-        raise InputError(
-            f"groups has a missing value at row {row_label(labels, int(np.argmax(missing)))}. "
-            "Give every row a group, if need be one of its own."
-        )
+    refuse_missing(labels, "groups", "Give every row a group, if need be one of its own.")
     if labels.dtype.kind in "OU" and not isinstance(labels.dtype, pd.CategoricalDtype):
         codes, distinct = pd.factorize(labels.to_numpy(dtype=object))
         levels = _distinct_levels(distinct, np.bincount(codes))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzymeasure._analysis.resampling.intervals import indices_of
 from fuzzymeasure._errors import InfeasibleError, InputError, warn
 from fuzzymeasure._learning.fitting.constraints import bounds_scores, on_utilities, readings_of
 from fuzzymeasure._learning.fitting.fit import Fit, minimise_risk
@@ -123,7 +124,7 @@ def _have_no_effect(labels: list[Hashable], fit: Fit, unseen: set[Members]) -> b
     subjects = [_subject(stated[label]) for label in labels]
     others = {label: c for label, c in stated.items() if _subject(c) not in subjects}
     free = minimise_risk(data, replace(fit.settings, constraints=others, verbose=False))
-    moved = float(np.abs(fit.indices() - free.indices()).max())
+    moved = float(np.abs(indices_of(fit.measure) - indices_of(free.measure)).max())
     if free.solution is None or moved < _LEAST_CHANGE:
         return False
     # In the unit of one scale, the squares of large amounts fit a float.

@@ -45,10 +45,6 @@ class ChoquetModel:
         """Return the slope of C(u) in each utility, for each row u."""
         return choquet_slopes(self.measure._storage, utilities)
 
-    def indices(self) -> FloatArray:
-        """Return the interaction index of each pair, with the Shapley values on the diagonal."""
-        return self.measure.interaction_matrix().to_numpy() + np.diag(self.measure.shapley_values())
-
     def contributions(self, utilities: FloatArray, baseline: FloatArray | None) -> FloatArray:
         """Return each row's interventional Shapley values, by default against zero utilities."""
         storage = self.measure._storage

@@ -18,7 +18,7 @@ from fuzzymeasure._inputs.tables import as_series, match_rows, read_vector
 from fuzzymeasure._learning.data.classes import Classes, as_list, known_places, places_among
 from fuzzymeasure._learning.data.dataset import Dataset
 from fuzzymeasure._learning.estimators.lifecycle import Estimator
-from fuzzymeasure._learning.fitting.arguments import solve_options
+from fuzzymeasure._learning.fitting.arguments import AutoAlpha, solve_options
 from fuzzymeasure._learning.fusion import outputs as out
 from fuzzymeasure._learning.fusion import sources as src
 from fuzzymeasure._learning.fusion.document import read_fusion, saved_fusion
@@ -31,8 +31,6 @@ from fuzzymeasure._solvers.own import Solver
 from fuzzymeasure._terms.variables import read_order
 from fuzzymeasure._types import Data, FloatArray, IntArray, Name
 
-_AUTO_ALPHA = 0.01
-"""Against the summed loss, as for the other estimators."""
 _GIVE_BACK = " To predict from features, give from_json the fitted sources as estimators=."
 
 
@@ -122,7 +120,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
                 outputs, places, weights = self._read_outputs(X, y, sample_weight)
             else:
                 outputs, places, weights = self._fit_sources(X, y, sample_weight)
-            self.alpha_ = _AUTO_ALPHA / weights.sum() if self.alpha == "auto" else float(self.alpha)
+            auto = AutoAlpha().weight / weights.sum()
+            self.alpha_ = auto if self.alpha == "auto" else float(self.alpha)
             pool, mean, self.report_ = fit_pool(
                 outputs, places, weights, alpha=self.alpha_, **settings
             )

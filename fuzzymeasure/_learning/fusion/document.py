@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import read_criteria
 from fuzzymeasure._inputs.documents import entries, field
 from fuzzymeasure._learning.data.classes import as_list
@@ -20,8 +19,7 @@ def saved_fusion(fusion: Any) -> dict[str, Any]:
         "arguments": saved_arguments(fusion.get_params(deep=False)),
         "sources": fusion.sources_.index.tolist(),
         "classes": models.saved_classes(fusion.classes_),
-        "measure": json.loads(fusion.measure_.to_json()),
-        "scale": float(fusion.scale_),
+        **models.saved_scaled(fusion.measure_, fusion.scale_),
         "measures": [json.loads(mu.to_json()) for mu in pool.measures] if each else None,
         "scales": pool.scales.tolist() if each else None,
         "intercepts": pool.intercepts.tolist(),
@@ -39,8 +37,7 @@ def read_fusion(kind: Any, document: dict[str, Any]) -> Any:
     fusion, fit = models.read_estimator(kind, document), field(document, "fit", dict)
     names = list(read_criteria(field(document, "sources", list), '"sources"'))
     fusion.classes_ = classes = models.read_classes(field(document, "classes", dict))
-    fusion.measure_ = models.read_measure(field(document, "measure", dict))
-    fusion.scale_ = finite_number('"scale"', field(document, "scale", float), at_least=0)
+    fusion.measure_, fusion.scale_ = models.read_scaled(document)
     fusion.intercept_ = models.read_array(document, "intercepts", len(classes))
     if field(document, "measures", list, or_null=True) is not None:
         measures = map(models.read_measure, entries(document, "measures", dict))

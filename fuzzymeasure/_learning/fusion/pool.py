@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._coordinates.limits import check_size
+from fuzzymeasure._coordinates.limits import check_size, coefficient_count
 from fuzzymeasure._errors import DegenerateScaleError, SizeLimitError, warn
-from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._learning.fusion.outputs import Outputs, shape_of, stacked
 from fuzzymeasure._learning.scaling.curves import ROUNDING
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure

@@ -28,6 +28,7 @@ from fuzzymeasure._learning.saving.values import (
     to_saved,
 )
 from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
+from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._problem.solution import Report
 from fuzzymeasure._types import FloatArray
 
@@ -43,8 +44,7 @@ def saved_model(estimator: Any) -> dict[str, Any]:
     return {
         "arguments": saved_arguments(estimator.get_params(deep=False)),
         **estimator.scaler_._document(),
-        "measure": json.loads(model.measure.to_json()),
-        "scale": model.scale,
+        **saved_scaled(model.measure, model.scale),
         "intercepts": model.intercepts.tolist(),
         "classes": _saved_order(estimator) if hasattr(estimator, "classes_") else None,
         "fit": _saved_fit(estimator) if hasattr(estimator, "_record") else None,
@@ -58,12 +58,11 @@ def read_model(kind: Any, document: dict[str, Any], read_scaler: Any) -> Any:
     estimator.scaler_ = read_scaler(document)
     columns = estimator.scaler_._fitted.columns
     columns.describe(estimator)
-    estimator.measure_ = read_measure(field(document, "measure", dict))
+    estimator.measure_, estimator.scale_ = read_scaled(document)
     if estimator.measure_.criteria != columns.names:
         raise InputError(
             'The criteria of "measure" must be the names of "columns", in their order.'
         )
-    estimator.scale_ = finite_number('"scale"', field(document, "scale", float), at_least=0)
     intercepts = np.array(entries(document, "intercepts", float), dtype=np.float64)
     ordinal = hasattr(kind, "order_")
     estimator.intercept_ = intercepts if ordinal or len(intercepts) != 1 else intercepts.item()
@@ -77,6 +76,15 @@ def read_model(kind: Any, document: dict[str, Any], read_scaler: Any) -> Any:
 
 def read_measure(record: dict[str, Any]) -> FuzzyMeasure:
     return FuzzyMeasure.from_json(json.dumps(record))
+
+
+def saved_scaled(measure: SetFunction, scale: float) -> dict[str, Any]:
+    return {"measure": json.loads(measure.to_json()), "scale": float(scale)}
+
+
+def read_scaled(record: dict[str, Any]) -> tuple[FuzzyMeasure, float]:
+    measure = read_measure(field(record, "measure", dict))
+    return measure, finite_number('"scale"', field(record, "scale", float), at_least=0)
 
 
 def saved_classes(classes: np.ndarray) -> dict[str, Any]:

@@ -97,8 +97,7 @@ class Scalings:
             return self.stated
         if "smooth" in shares:
             return [effect.direction for effect in self._effects]
-        falling = self._regression.decreasing(presume_increasing=None in shares)
-        found = ["decreasing" if falls else "increasing" for falls in falling]
+        found = ["decreasing" if falls else "increasing" for falls in self._falling(shares)]
         return [a if a != "auto" else b for a, b in zip(self.stated, found, strict=True)]
 
     def turning(self, directions: list[str]) -> list[Name]:
@@ -139,6 +138,9 @@ class Scalings:
             other = copy(self)
             other.effects = refit
             yield other
+
+    def _falling(self, shares: Mapping[str | None, float]) -> BoolArray:
+        return self._regression.decreasing(presume_increasing=None in shares)
 
     def _turns(self) -> BoolArray:
         return self._regression.turning()

@@ -10,11 +10,12 @@ from fuzzymeasure._analysis.resampling.draws import times_drawn
 from fuzzymeasure._analysis.resampling.intervals import (
     BootstrapIntervals,
     index_intervals,
+    index_matrix,
     indices_of,
 )
 from fuzzymeasure._analysis.resampling.problems import bootstrap_problem
 from fuzzymeasure._errors import DegenerateScaleError, InputError
-from fuzzymeasure._inputs.arguments import finite_number, flag, whole_number
+from fuzzymeasure._inputs.arguments import flag, read_confidence, whole_number
 from fuzzymeasure._inputs.tables import as_given
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.fitting.arguments import Settings
@@ -73,8 +74,7 @@ def bootstrap(
         verbose: Whether to show a progress bar.
     """
     n_resamples = whole_number("n_resamples", n_resamples, at_least=2)
-    if not 0 < finite_number("confidence", confidence) < 1:
-        raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
+    confidence = read_confidence(confidence)
     progress = "Resampling" if flag("verbose", verbose) else None
     rng = read_sklearn_seed(random_state)
     keeps_directions = not flag("refit_directions", refit_directions)
@@ -88,9 +88,7 @@ def bootstrap(
         if X is not None and quantities is not None:
             raise InputError("quantities is given twice, by position and by name. Leave one out.")
         wanted, seeds = quantities if X is None else X, rng.integers(2**63, size=n_resamples)
-        return bootstrap_problem(
-            estimator, wanted, groups, seeds, float(confidence), n_jobs, progress
-        )
+        return bootstrap_problem(estimator, wanted, groups, seeds, confidence, n_jobs, progress)
     from sklearn.base import clone  # only here, since a Problem needs no scikit-learn
 
     from fuzzymeasure._learning.selection.pipelines import Chain
@@ -122,10 +120,10 @@ def bootstrap(
         )
     indices, directions = map(np.array, zip(*draws, strict=True))
     indices = np.pad(indices, ((0, n_resamples - len(draws)), (0, 0)), constant_values=np.nan)
-    tables = index_intervals(names, indices_of(fit.measure), indices, float(confidence))
+    tables = index_intervals(names, indices_of(fit.measure), indices, confidence)
     shares = {word: (directions == word).mean(axis=0) for word in SIGNS}
     found = None if keeps_directions else pd.DataFrame(shares, index=pd.Index(names))
-    return BootstrapIntervals(*tables, float(confidence), n_resamples, found)
+    return BootstrapIntervals(*tables, confidence, n_resamples, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +152,8 @@ class _Resampler:
         # A criterion that a step in front has dropped gets the place -1, and so the padding.
         places, directions = pd.Index(names).get_indexer(self.names), [*fit.scaler.directions, ""]
         first, second = (places[side] for side in np.triu_indices(len(places)))
-        return np.pad(fit.indices(), (0, 1))[first, second], [directions[place] for place in places]
+        indices = np.pad(index_matrix(fit.measure), (0, 1))[first, second]
+        return indices, [directions[place] for place in places]
 
     def _draw(self, rng: np.random.Generator) -> IntArray:
         """Return how often each row is drawn."""

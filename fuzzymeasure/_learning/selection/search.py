@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from fuzzymeasure._coordinates.limits import coefficient_count
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._learning.complexity import coefficient_count
 from fuzzymeasure._learning.data.dataset import Sample
 from fuzzymeasure._learning.fitting.arguments import (
     AutoAlpha,
