@@ -207,6 +207,8 @@ class CentralPath:
             return False
         if self._should_centre():
             self._centrings += 1
+            if self._left <= _LOW_ENOUGH * self._aim:  # to the bound, damping is the duals' error
+                self._damping = 0.0
             direction = self._direction(factor, rho, slacks * duals, np.mean(slacks * duals))
         else:
             direction = self._corrected(factor, rho)
