@@ -46,6 +46,8 @@ _EQUALITY_WEIGHT = 1e5
 _AMPLE, _DAMPING = 8.0, 0.5
 """A free scale starts at so many times the targets' mean deviation, since steps raise it slowly.
 The barrier holds a gain that no row sees below its value there, divided by the damping."""
+_MOST_UNDAMPED = 2
+"""The bound takes damping for an error, but each step without it can double such a gain."""
 _EASING = 0.1
 """Inequalities give way by this share of the barrier's weight, since some leave no interior."""
 MOST_ENTRIES = 3_000_000
@@ -84,7 +86,7 @@ class CentralPath:
         self._system: NormalEquations = kind(model, self._gains, sides, self._terms)
         is_free = model.free_scale and space.measure_count == 1
         usual = _ample_scale(model.approximates or model) if is_free else 1.0
-        self._damping = is_free * _DAMPING * space.count / usual
+        self._damping, self._last_centrings = is_free * _DAMPING * space.count / usual, 0
         uniform, scales = space.uniform(), np.maximum(start.scales, usual)
         inside = (uniform + np.where(space.spread(start.scales > 0), start.normalized, uniform)) / 2
         point = point_at(model, inside, scales, start.unknowns)
@@ -207,9 +209,10 @@ class CentralPath:
             return False
         if self._should_centre():
             self._centrings += 1
-            if self._left <= _LOW_ENOUGH * self._aim:  # to the bound, damping is the duals' error
-                self._damping = 0.0
-            direction = self._direction(factor, rho, slacks * duals, np.mean(slacks * duals))
+            self._last_centrings += self._left <= _LOW_ENOUGH * self._aim
+            damped = not 0 < self._last_centrings <= _MOST_UNDAMPED
+            products = slacks * duals
+            direction = self._direction(factor, rho, products, products.mean(), damped=damped)
         else:
             direction = self._corrected(factor, rho)
         step, d_slacks, d_duals, d_equalities = direction
@@ -264,7 +267,9 @@ class CentralPath:
         sides[~self._equal] = of_sides
         return self._system.factored(of_gains, sides, 4 * above * below / (above + below))
 
-    def _direction(self, factor: Solve, rho: float, products: FloatArray, aim: Any) -> _Direction:
+    def _direction(
+        self, factor: Solve, rho: float, products: FloatArray, aim: Any, *, damped: bool = True
+    ) -> _Direction:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
         vector, ratios = self._here.point.vector, self._duals / self._softened
         sizes = sum(self._split(self._slacks)[2:]) / 2
@@ -281,7 +286,7 @@ class CentralPath:
 
         residual = of_sides @ self._sides + (self._of_equalities + rho * unmet) @ self._equations
         residual += self._terms.transposed(of_sizes) - self._here.gradient
-        right_side = self._transposed @ (of_gains - aim * self._damping)
+        right_side = self._transposed @ (of_gains - damped * aim * self._damping)
         right_side[: vector.size] += residual
         step = factor(right_side)
 
