@@ -32,7 +32,8 @@ _TO_BOUNDARY, _SHORTEST_STEP = 0.995, 1e-6
 _MET, _LAST_GAP = 1e-10, 1e-13
 """A smaller violation counts as none, and a smaller complementarity is rounding."""
 _HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.5, 8
-"""It centres at these shares of the first gap and of its aim, so many times in all."""
+"""It centres at these shares of the first gap and of its aim, so many times in all. The end gets
+half of those in any case."""
 _FOR_ALL_SCALES = 4
 """Among several measures, so many centrings are spent on a gap that holds at any scales."""
 _MOST_CURVATURE = 10.0
@@ -162,11 +163,12 @@ class CentralPath:
         removes it, which is done once while rounding is still small, and again at the end.
         """
         model, left = self._model, self._left
-        if model.space.has_projection or self._centrings >= _MOST_CENTRINGS:
+        if model.space.has_projection:
             return False
+        may = self._centrings < _MOST_CENTRINGS
         if left <= _LOW_ENOUGH * self._aim:
-            return True
-        return not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
+            return may or self._last_centrings < _MOST_CENTRINGS / 2
+        return may and not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
 
     def _multipliers(self) -> Multipliers:
         model, (on_gains, on_sides, above, below) = self._model, self._split(self._duals)
