@@ -69,12 +69,9 @@ nav:
       - choices.md
       - fusion.md
       - choquistic.md
-      - sugeno.md
   - Deciding from statements:
       - statements.md
-      - sorting.md
       - recommendations.md
-      - sampling.md
       - decisions.md
   - Problems:
       - problems.md
@@ -85,7 +82,6 @@ nav:
       - clusters.md
   - Solving:
       - solvers.md
-      - optimality.md
       - own-solver.md
   - Measures:
       - measures.md
@@ -97,7 +93,6 @@ nav:
       - accuracy.md
   - About:
       - limits.md
-      - rounding.md
       - sources.md
       - contributing.md
   - API reference:
