@@ -168,14 +168,16 @@ def _least(model: Model, slopes: FloatArray) -> Iterate:
     if isinstance(space, Coordinates):
         # Monotonicity implies that Shapley values are 0 or more, which shows a conflict sooner.
         program.require(model.blocks.join([space.interaction((i,)) for i in range(space.count)]))
-    if not (model.free_scale or space.has_projection):
-        # At a loosening of 0 every reduced cost is 0, and among the dense gains of Möbius
-        # coefficients the simplex method may then stall for ever.
+    # At a loosening of 0 every reduced cost is 0, and among the dense gains of Möbius coefficients
+    # the simplex method may then stall for ever. So gains are added under tilted costs.
+    may_stall = not (model.free_scale or space.has_projection)
+    found = program.least(slopes, -np.inf if may_stall else enough)
+    if may_stall and found.objective < enough:
         tilt = model.blocks.join(_TILT * np.random.default_rng(0).random(space.size))
-        tilted = program.least(slopes + tilt, enough + np.abs(tilt).sum())
-        if (amount := float(slopes @ tilted.point.vector)) <= _SIMPLEX_ERROR:
-            return Iterate(tilted.point, Multipliers(), amount, 0.0)
-    found = program.least(slopes, enough)
+        point = program.least(slopes + tilt, enough + np.abs(tilt).sum()).point
+        if (amount := float(slopes @ point.vector)) <= _SIMPLEX_ERROR:
+            return Iterate(point, Multipliers(), amount, 0.0)
+        found = program.least(slopes, enough)
     return found._replace(point=simple.point) if found.objective >= enough else found
 
 

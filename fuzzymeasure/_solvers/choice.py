@@ -99,6 +99,8 @@ def _has_many_active(model: Model) -> bool:
             return True
         if size < _MANY_COEFFICIENTS or not generates_gains(model.space):
             return False
+        if not rows:  # Clarabel would start afresh for each round of violated gains
+            return _is_small_conic(model)
     elif model.l1_weights.any() or len(model.linear) > size:
         return rows > 0 and size > _FEW_VALUES
     # A ridge keeps the answer off the boundary as more rows would, and so does a projection's one
