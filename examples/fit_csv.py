@@ -6,8 +6,8 @@
 Columns may hold numbers or labels, and a blank cell or NA is a missing value.
 The header is the row that names the target, in any case; lines above it are skipped. The file
 shows its separator, quotes and decimal mark. Where it does not, as when 1.510 could be 1.51 or
-1510, the script stops and asks. With no file it uses the quick start's data. It needs the `plot`
-extra.
+1510, the script stops and asks, but in a comma-separated file it takes the point as the decimal
+mark. With no file it uses the quick start's data. It needs the `plot` extra.
 """
 
 import argparse

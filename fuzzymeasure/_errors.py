@@ -33,7 +33,9 @@ class InfeasibleError(FuzzyMeasureError):
     """No measure meets the constraints.
 
     `conflict` lists the labels of a minimal contradictory set: without any one of them, the
-    others in it can be met.
+    others in it can be met. If a time limit ends the search, the set may be larger, and the message
+    says so. A structural constraint that a large problem builds into its variables is listed only
+    if the rest were found to hold without it.
     """
 
     def __init__(self, message: str, conflict: Iterable[Hashable] = ()) -> None:

@@ -72,7 +72,8 @@ def rank_acceptability(
 ) -> RankAcceptability:
     """Return how often each alternative takes each rank, and beats each other one (SMAA-Choquet).
 
-    A rank is 1 plus the number of alternatives that score strictly more.
+    A rank is 1 plus the number of alternatives that score strictly more. Scores within 1e-7 of the
+    range of all scores are tied.
 
     Args:
         problem: a problem whose objective holds no data, which stands for `problem.sample` with

@@ -36,7 +36,8 @@ def extreme_ranks(
     """Return the `best` and the `worst` rank that each alternative has under any measure.
 
     A rank is 1 plus the number of alternatives that score strictly more. Each is the optimum of a
-    mixed-integer program (Kadziński, Greco and Słowiński 2012).
+    mixed-integer program (Kadziński, Greco and Słowiński 2012). Scores within 1e-7 of the range of
+    all scores are tied.
 
     Args:
         problem: its constraints say which measures count. Its objective must hold no data.

@@ -50,9 +50,11 @@ def preference_relations(
     Args:
         problem: its constraints say which measures count. Its objective must hold no data.
         alternatives: a frame with one named row of scores an alternative, a mapping from names to
-            rows, or an array, whose rows are named by position.
+            rows, or an array, whose rows are named by position. A mapping whose keys are the
+            criteria holds columns.
         strict: whether only those measures count that meet the constraints with `Margin()` above
-            0, so that a stated preference rules out its reverse.
+            0, so that a stated preference rules out its reverse. A margin counts from 1e-6 of the
+            range of a statement's scores.
         verbose: whether to show progress.
     """
     compared, hidden = Alternatives.of(problem, alternatives), not flag("verbose", verbose)

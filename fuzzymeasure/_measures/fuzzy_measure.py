@@ -15,6 +15,10 @@ class FuzzyMeasure(SetFunction):
 
     The constructors refuse anything else, but correct errors of up to about 1e-6, such as those of
     float32 or of typed thirds. Numbers that are right to 5e-10 are stored as given.
+
+    A table of values is corrected by raising each value to the largest among its subsets. Of Möbius
+    coefficients, those of single criteria are raised and all are divided by their total, which adds
+    no interaction.
     """
 
     __slots__ = ()
@@ -102,6 +106,8 @@ class FuzzyMeasure(SetFunction):
           draw the least symmetric function that makes it so, and mixes that with a random OWA.
         - "plausibility", "submodular" and "buoyant" are the conjugates of "belief", "supermodular"
           and "antibuoyant".
+
+        A uniform law on many criteria is concentrated: its Shapley values are nearly equal.
 
         Args:
             criteria: The names, or a count.

@@ -45,6 +45,7 @@ class SetFunction(Picklable):
     Build one with `from_values`, `from_mobius` or another `from_` method. A subset is any
     iterable of names, or one name alone. m(T) is the Möbius coefficient of T, so that
     v(S) = Σ_{T⊆S} m(T). A `tolerance` is the error forgiven, as a share of the largest value.
+    `==` compares names and numbers exactly, in any order of the criteria.
     """
 
     __slots__ = ("_criteria", "_storage")
@@ -124,7 +125,11 @@ class SetFunction(Picklable):
         return self._storage.value(positions(subset, self._criteria))
 
     def mobius(self, subset: Subset) -> float:
-        """Return m(subset)."""
+        """Return m(subset).
+
+        Of a symmetric measure on more than 16 criteria, this and `interaction` can err by
+        2^|subset| times the rounding of its values.
+        """
         return self._storage.mobius(positions(subset, self._criteria))
 
     def to_values(self, *, order: str) -> FloatArray:

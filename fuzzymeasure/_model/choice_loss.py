@@ -23,6 +23,9 @@ class ChoiceLoss(Loss):
     The optional methods give, for each situation: `slope` one derivative per alternative,
     `curvature` the matrix of second derivatives, and `expression` the loss in CVXPY. A loss with
     kinks needs `expression`.
+
+    The check takes its slopes from `value`, to about 1e-11. For an objective below about 1e-3 that
+    can be too little for a proof, and the status is then "inaccurate".
     """
 
     labels, _subject = True, "situation"

@@ -185,8 +185,9 @@ class Problem(Immutable):
             tolerance: "optimal" means a gap of at most tolerance·|objective|, plus up to 1e-8.
             time_limit: seconds, after which the best valid measure so far is returned.
             verbose: whether to show a progress bar.
-            solver_options: options of the named solver, under its own names.
+            solver_options: options of the named solver, under its own names. Ours take `max_iter`.
             warm_start: an earlier solution or a measure on the same criteria, to start from.
+                CVXPY's solvers ignore it.
 
         Raises:
             InfeasibleError: the constraints contradict each other.

@@ -131,7 +131,12 @@ class Solution(Picklable):
 
     @property
     def duals(self) -> dict[Hashable, float]:
-        """By label: how fast the objective would fall if that constraint were loosened."""
+        """By label: how fast the objective would fall if that constraint were loosened.
+
+        It is never negative. A label of several inequalities loosens them all at once. It is NaN
+        for a constraint that is built into the variables: `Symmetric` above 300 coefficients,
+        `NoInteraction` above 1,100, and `NonnegativeMobius` beyond pairs above 2,000.
+        """
         return dict(self._duals)
 
     @property

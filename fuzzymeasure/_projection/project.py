@@ -53,9 +53,11 @@ def project(
         k_additive: The most criteria that may interact at once in the result.
         interactions: In place of `k_additive`, the sets that may interact, as for `Problem`.
         constraints: What the result must meet, as for `Problem`: bounds on `Value`s, on their
-            differences, `MarginalGains`, and so on.
+            differences, `MarginalGains`, and so on. On the cone they are in the function's own
+            unit.
         solver: "auto" uses minimum cuts and closures, or a convex program where the last three
-            arguments need one. Any solver that `Problem.solve` knows solves that program.
+            arguments need one. Any solver that `Problem.solve` knows solves that program. It is
+            solved to a tolerance of 1e-7, and under norms 1 and "inf" any optimum may come back.
 
     Raises:
         InfeasibleError: The constraints contradict each other.

@@ -31,7 +31,7 @@ class HeuristicLeastSquares(Picklable, Solver):
     in a pass no longer fall, which is seldom at the optimum. The answer is the last pass's measure.
 
     It takes one squared `EmpiricalRisk` on an unrestricted measure, at a fixed scale and without
-    constraints.
+    constraints. The solver name "hlms" stands for it with its defaults.
 
     Args:
         learning_rate: the share of a row's error that its step removes, above 0 and up to 1.

@@ -39,7 +39,8 @@ class SugenoFit(Picklable):
     Attributes:
         measure: the best measure. K grades stand for 0, 1/(K − 1), …, 1 in it.
         objective: its weighted mean loss.
-        report: its `gap` includes what the thinning of levels may have lost.
+        report: its `gap` includes what the thinning of levels may have lost. For a built-in loss
+            that covers every measure; for your own, those on the default levels.
     """
 
     measure: FuzzyMeasure

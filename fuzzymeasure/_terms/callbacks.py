@@ -208,6 +208,9 @@ class Callback(UserFunction, OfVariable):
 class CustomTerm(Callback, Atom):
     """A term of your own.
 
+    `f` may use continuous CVXPY variables of its own. Several functions may share one, and the
+    solution keeps its value.
+
     Args:
         f: `f(mu)` gives a scalar CVXPY expression, from `mu.value(subset)`, `mu.mobius(subset)`,
             `mu.shapley(name)`, `mu.interaction(subset)`, `mu.choquet(X)`, `mu.unknown(name)` and
@@ -241,6 +244,9 @@ class CustomTerm(Callback, Atom):
 
 class CustomConstraint(Callback, Constraint):
     """A constraint of your own.
+
+    Functions that a loop collected, and that all see its last value, are refused within one
+    problem. In separate problems or bounds, that mistake goes unnoticed.
 
     Args:
         f: `f(mu)` gives one CVXPY constraint or a list of them; `mu` is as for `CustomTerm`.

@@ -82,6 +82,7 @@ class ChoiceRisk(Risk):
             X: as for `ChoiceRisk`.
             ranks: for each row, its rank in its situation; 1 is the best. Rows whose rank is
                 missing, or that tie for the last place, come after the others in no known order.
+                Any other tie is refused.
             situation: as for `ChoiceRisk`.
             sample_weight: as for `ChoiceRisk`.
             loss: the loss of each choice.

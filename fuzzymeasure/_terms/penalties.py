@@ -96,7 +96,8 @@ class GroupPenalty(MeasureTerm):
 
     Args:
         groups: each a list of subsets; they may overlap. By default there is one per criterion, of
-            all the subsets that hold it, so that criteria drop out of the model.
+            all the subsets that hold it, so that criteria drop out of the model. For k ≥ 3 those
+            overlap so much that few do.
         of: as for `MobiusPenalty`.
     """
 

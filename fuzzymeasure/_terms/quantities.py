@@ -304,7 +304,8 @@ class Scalar(Quantity, Atom):
 class Margin(Scalar):
     """One extra non-negative variable that the whole problem shares.
 
-    Add it to the weaker side of statements, and minimise `-Margin()` for the maximum split.
+    Add it to the weaker side of statements, and minimise `-Margin()` for the maximum split. Many
+    measures may attain it. If no statement limits the margin, that raises `UnboundedError`.
     """
 
     _extra = MARGIN

@@ -56,6 +56,9 @@ class Entropy(MeasureTerm):
 class Distance(MeasureTerm):
     """The squared distance to a reference measure.
 
+    With d the difference of the measures, the metrics below are Σ_i Σ_S w(S)·(d(S ∪ i) − d(S))²
+    with Shapley's weights w, Σ_S d(S)², and the integral of C_d(x)².
+
     Args:
         reference: a measure on the same criteria. It need not be k-additive.
         metric: "choquet_coefficients" compares marginal gains, with Shapley's weights;

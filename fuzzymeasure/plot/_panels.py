@@ -49,6 +49,9 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
     used. The panels share one vertical scale, and come in the order of the model's `importances`
     on `X`. A dashed line shows the prediction for a missing value, and ticks show the deciles.
 
+    The prediction is a regressor's amount, the probability or score of `pos_label_`, or the mean
+    position among ordered classes, from 0. Long tails of a column are cut off.
+
     Args:
         model: A fitted estimator, or a fitted `Pipeline` that ends in one.
         X: Rows as the model takes them, such as the training rows.

@@ -75,6 +75,7 @@ def compare_solvers(
         tolerance: as for `Problem.solve`.
         time_limit: seconds for each solve.
         n_jobs: the number of joblib workers. Solves that run side by side slow each other down.
+            With threads, `cpu_seconds` also counts the other solves.
         verbose: whether to show a progress bar. By default a mapping of problems gets one in a
             terminal.
     """

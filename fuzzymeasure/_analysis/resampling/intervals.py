@@ -17,6 +17,10 @@ from fuzzymeasure._types import FloatArray, IntArray, Name
 class BootstrapIntervals(Picklable):
     """Percentile intervals from `bootstrap`, as frames with `estimate`, `low` and `high`.
 
+    They are widened for few rows, groups or resamples. A resample that gives no value, because it
+    identifies no measure or its solve is not optimal, counts as the worst for both ends. In
+    `quantities` that is infinite. They do not show where several measures fit equally well.
+
     Attributes:
         confidence: How often an interval is meant to hold the true value.
         n_resamples: The number of resamples behind the intervals.

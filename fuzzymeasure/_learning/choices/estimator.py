@@ -50,6 +50,8 @@ class ChoquetChoiceModel(Estimator):
         bounds: As for `CriteriaScaler`.
         per_alternative: Whether each alternative has its own measure, and under "smooth" its own
             curves, pulled toward common ones. "adaptive" tries both, unless nothing else is tuned.
+            If their measures would have over 500 coefficients together, it tries them with an
+            adaptive k of 1, or else not at all.
         cv: A number of folds, a scikit-learn splitter, or (train, test) row numbers. The default
             is below that of the other estimators, since a fit to choices takes longer.
         n_jobs: The number of joblib workers.
@@ -67,7 +69,8 @@ class ChoquetChoiceModel(Estimator):
         measures_: Each alternative's measure, by label; empty unless they differ.
         scales_: The γ of each of those.
         scalers_: Each alternative's scaler, by label; empty unless their curves differ.
-        person_measures_: Each person's measure, by label.
+        person_measures_: Each person's measure, by label. If nobody has two situations, they hardly
+            differ.
         person_scales_: The γ of each of those.
         person_constants_: A frame of people × alternatives.
         pulls_: How hard the people's "measure" and "constants" were pulled toward their mean.

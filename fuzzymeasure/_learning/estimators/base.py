@@ -64,7 +64,7 @@ class ChoquetEstimator(Estimator):
         Args:
             X: One row per alternative and one column per criterion: numbers, text or categories,
                 with or without missing values. A Dask table of numbers stays on its cluster.
-            y: One target per row.
+            y: One target per row. A series is matched to the rows of a frame by label.
             sample_weight: One non-negative weight per row. Whole numbers are counts, so that 2
                 equals a repeated row. Other weights are relative, and their unit does not matter.
         """

@@ -56,7 +56,8 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         relaxation: None, or fit without monotonicity, correct the measure and refit γ and β. The
             correction is the projection "l1", "l2" or "linf", or a method of `repair`.
         pos_label: The class that better rows belong to. By default `classes_[1]`, or the higher
-            category of an ordered categorical.
+            category of an ordered categorical. In a wrapper that recodes labels as 0 and 1, a label
+            that is also a code is taken as that code, unless `class_weight` names the other class.
         solver: As for `Problem.solve`.
         tolerance: As for `Problem.solve`.
         time_limit: As for `Problem.solve`. It holds for each solve for a measure, of which a search
@@ -65,13 +66,16 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
 
     Attributes:
         measure_: The `FuzzyMeasure`, with the columns' names as its criteria.
-        scale_: γ. If it is 0 the fit warns, and predicts from `intercept_` alone.
+        scale_: γ. If it is 0 the fit warns, and predicts from `intercept_` alone. `measure_` then
+            means nothing.
         threshold_: β, or NaN if γ is 0. It follows `scale_` and `intercept_`; setting it
             sets `intercept_`.
         intercept_: −γ·β.
         scaler_: The fitted `CriteriaScaler`.
         directions_: "increasing", "decreasing" or "free" for each criterion.
-        feature_importances_: `importances` on the training rows, as an array.
+        feature_importances_: `importances` on the training rows, as an array. Of a large table it
+            takes a sample, so a share errs by about 0.001 for pairs, and up to about 0.01 for
+            larger sets.
         k_additive_: The k that was used, or the size of the largest of `interactions_`.
         interactions_: The sets that were given or found, as tuples of names; None without any
             `interactions`.

@@ -33,7 +33,8 @@ class ChoquetOrdinalClassifier(ClassifierMixin, ChoquetEstimator):
     Attributes:
         classes_: The classes in `y`, sorted. The columns of `predict_proba` follow them.
         order_: The same classes, from worst to best.
-        thresholds_: The increasing β_j, one between each two neighbours in `order_`.
+        thresholds_: The increasing β_j, one between each two neighbours in `order_`. To change
+            them, assign all; changing one in place has no effect.
         intercept_: −γ·β_j for each threshold.
 
     The other arguments and fitted attributes are those of `ChoquetClassifier`.

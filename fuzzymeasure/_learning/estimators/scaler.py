@@ -47,13 +47,20 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         directions: "increasing", "decreasing", "free" (any shape) or "auto"; a sequence with one
             of those a column; or a mapping from names, whose other columns are "auto". An
             automatic direction is found from `y`, and is "increasing" when there is no `y`. With
-            "smooth" curves it is "free" where rows that are left out show that this pays.
+            "smooth" curves it is "free" where rows that are left out show that this pays. That test
+            takes the rows as independent, even where a search has `groups`. Under any other
+            scaling, the direction is the column's sign in a regression of the target's ranks on
+            those of all columns. Within two standard errors of 0, its own rank correlation decides,
+            or with None it is "increasing".
         bounds: For "minmax", a mapping from names to (low, high), in place of the observed range.
+            Without bounds, rounding moves the ends outwards by up to 2.5% of that range.
 
     Attributes:
         directions_: "increasing", "decreasing" or "free" for each criterion.
         curves_: For each criterion, its utilities, indexed by raw values or categories.
-        missing_utilities_: For each criterion, the utility of a missing value.
+        missing_utilities_: For each criterion, the utility of a missing value. It may lie above or
+            below all others, which are then squeezed to make room, except with "ecdf", None or
+            `bounds`.
         neutral_utilities_: For each criterion, the mean utility of the training rows. A level
             that training did not show gets it, and so does a missing value if it showed none.
         pooled_utilities_: For each criterion that had rare levels, the utility that they share.

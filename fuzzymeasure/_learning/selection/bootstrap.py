@@ -55,6 +55,9 @@ def bootstrap(
     class if there are classes. k, the sets that interact, and whatever cross-validation chose stay
     those of the first fit.
 
+    A problem's risks on equally many rows share their draws if they have a column in common, and
+    otherwise need `groups`. Rows inside a `CustomTerm` or on a Dask cluster are refused.
+
     Args:
         estimator: A `Problem`; or one of this package's classifiers or regressors, or a `Pipeline`
             that ends in one, whose other steps are refitted too. It is not changed.

@@ -36,7 +36,8 @@ class CrossValidated(ChoquetEstimator):
             X: As for `ChoquetClassifier.fit`.
             y: One target per row.
             sample_weight: As for `ChoquetClassifier.fit`. A row is held out with all its weight.
-            groups: One label per row. The rows of a group are held out together.
+            groups: One label per row. The rows of a group are held out together. A splitter gets
+                them too, and metadata routing requests them by default.
         """
         self._fit(Dataset(X, y, sample_weight, groups))
         return self
@@ -104,8 +105,10 @@ class ChoquetClassifierCV(CrossValidated, ChoquetClassifier):
         refits: The values to try, or one. "adaptive" tries up to 3, if smooth curves do best
             with interactions.
         scoring: A scorer of scikit-learn or its name, by which to choose in place of the loss.
-            The candidate with the highest mean score wins, and scalings are not mixed.
+            The candidate with the highest mean score wins, and scalings are not mixed. It must take
+            `sample_weight` if the weights differ.
         cv: A number of stratified folds, a scikit-learn splitter, or (train, test) row numbers.
+            Only a number keeps the copies of a row together.
         n_jobs: The number of joblib workers.
         random_state: The seed of the folds, when `cv` is a number.
         verbose: Whether to show a progress bar.
