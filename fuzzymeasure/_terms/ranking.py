@@ -10,7 +10,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.alternatives import as_alternatives
 from fuzzymeasure._inputs.arguments import finite_number
-from fuzzymeasure._inputs.criteria import suggestion
+from fuzzymeasure._inputs.criteria import is_numbered, suggestion
 from fuzzymeasure._inputs.tables import read_table
 from fuzzymeasure._terms.quantities import Choquet, Quantity
 from fuzzymeasure._terms.term import Constraint
@@ -87,9 +87,13 @@ def read_tiers(ranking: Any, known: pd.Index) -> list[list[Hashable]]:
     seen = set()
     for name in (name for tier in tiers for name in tier):
         if not isinstance(name, Hashable) or name not in known:
-            raise InputError(
-                f"ranking holds {name!r}, which is no alternative.{suggestion(name, known)}"
-            )
+            hint = suggestion(name, known)
+            if isinstance(name, str) and is_numbered(list(known)):
+                hint = (
+                    " The rows have only numbers, so give a frame with the names as its index. "
+                    'A scaler keeps those after set_output(transform="pandas").'
+                )
+            raise InputError(f"ranking holds {name!r}, which is no alternative.{hint}")
         if name in seen:
             raise InputError(f"ranking holds {name!r} twice; give each alternative one place.")
         seen.add(name)

@@ -131,3 +131,14 @@ def test_a_ranking_that_needs_more_than_pairs_is_reproduced():
 def test_bad_input_is_named(rows, ranking, arguments, error, message):
     with pytest.raises(error, match=message):
         fm.learn_utilities(rows, ranking, **arguments)
+
+
+def test_a_ranking_of_rows_that_lost_their_names_says_how_to_keep_them():
+    flats = pd.DataFrame({"area": [40, 70, 55], "light": [3, 1, 2]}, index=["a", "b", "c"])
+    scaler = fm.CriteriaScaler("ecdf")
+    with pytest.raises(fm.InputError, match=r"only numbers.*set_output"):
+        fm.ranking_constraints(scaler.fit_transform(flats), ["a", "b"])
+    named = scaler.set_output(transform="pandas").fit_transform(flats)
+    assert list(fm.ranking_constraints(named, ["a", "b"])) == ["a > b"]
+    with pytest.raises(fm.InputError, match=r"no alternative\.$"):
+        fm.ranking_constraints(named, ["a", "z"])
