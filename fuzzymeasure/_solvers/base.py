@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._errors import InputError, UnsupportedError
-from fuzzymeasure._inputs.arguments import positive_number, whole_number
+from fuzzymeasure._inputs.arguments import positive_number, read_time_limit, whole_number
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.multipliers import Multipliers
 from fuzzymeasure._model.parts import Part
@@ -19,8 +19,7 @@ DEFAULT_TOLERANCE = 1e-6
 
 def read_limits(tolerance: Any, time_limit: Any) -> tuple[float, float]:
     """Return the tolerance, and the time limit in seconds or ∞."""
-    seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
-    return positive_number("tolerance", tolerance), seconds
+    return positive_number("tolerance", tolerance), read_time_limit(time_limit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.frames import as_categorical
-from fuzzymeasure._inputs.tables import as_series, read_vector, row_label
+from fuzzymeasure._inputs.tables import as_series, read_vector, refuse_missing, row_label
 from fuzzymeasure._measures.storage import TOLERANCE
 from fuzzymeasure._types import FloatArray
 
@@ -45,9 +45,7 @@ def read_levels(levels: Any, columns: list[pd.Series]) -> tuple[pd.Index | None,
 def on_scale(column: pd.Series, grades: pd.Index | None, where: str) -> FloatArray:
     """Return a column as numbers in [0, 1]. Beside grades that are text, it may hold those."""
     column = as_categorical(column)
-    if (missing := column.isna().to_numpy()).any():
-        label = row_label(column, int(missing.argmax()))
-        raise InputError(f"{where} has a missing value at row {label}. Replace it, or drop it.")
+    refuse_missing(column, where, "Replace it, or drop it.")
     if grades is None or (column.dtype.kind in "fiub" and grades.dtype.kind not in "fiu"):
         is_text = pd.api.types.infer_dtype(column) == "string"
         values = np.full(len(column), -1.0) if is_text else read_vector(column, where)

@@ -55,7 +55,8 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
             "prefit" takes them as they are, so `fit` needs rows that they have not seen.
         alpha: The weight of Σ(γ·m(T))² against the mean loss, for the Möbius coefficients of the
             conjugate measure; "auto" is 0.01 / total sample weight.
-        interaction_cost: The factor on that penalty for each set of two or more sources.
+        interaction_cost: The factor on that penalty for each set of two or more sources. The
+            default, far above that of `ChoquetClassifier`, keeps the measure close to additive.
         pull: With `per_class`, the weight against the summed loss of the squared distance from
             each class's coefficients to their mean.
         n_jobs: How many fits of sources run at once, as in scikit-learn.
