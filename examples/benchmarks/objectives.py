@@ -99,7 +99,7 @@ def machines():
     ours, solution = measured("hinge", "hinge", X, LABELS, RIDGE)
     features, signs = min_terms(X, 2)[1], 2 * LABELS - 1
     peer = LinearSVC(loss="hinge", C=1 / (2 * WEIGHT * ROWS), max_iter=10**6, random_state=0)
-    theirs, _ = timed(lambda: peer.fit(features, signs), 3)
+    theirs, _ = timed(lambda: peer.fit(features, signs))
     objective = np.maximum(1 - signs * peer.decision_function(features), 0).mean()
     objective += WEIGHT * np.square(peer.coef_).sum()
     print(
