@@ -1,5 +1,7 @@
 """Many solvers on many problems."""
 
+import subprocess
+import sys
 import threading
 import time
 
@@ -220,3 +222,21 @@ def test_numbers_as_labels_stay_as_they_were_given():
 def test_a_bad_number_of_workers_is_named(n_jobs):
     with pytest.raises(fm.InputError, match="n_jobs must be"):
         fm.compare_solvers(Case().problem(), "auto", n_jobs=n_jobs)
+
+
+_FIRST_SOLVE = """
+import sys
+import fuzzymeasure as fm
+from fuzzymeasure._analysis.benchmarking.comparison import _load_everything
+
+problem = fm.benchmark_problems("small")["loss/squared"]
+_load_everything()
+before = set(sys.modules)
+problem.solve("rays")
+print(sorted(set(sys.modules) - before))
+"""
+
+
+@pytest.mark.slow
+def test_the_first_solver_is_not_timed_with_an_import():
+    assert subprocess.check_output([sys.executable, "-c", _FIRST_SOLVE], text=True) == "[]\n"

@@ -139,6 +139,7 @@ def _status_of(error: Exception) -> str:
 def _load_everything() -> None:
     """Import and compile what loads on first use, so that no solver's time includes that."""
     import_module("highspy")
+    import_module("scipy.optimize")
     installed_solvers()
     isotonic_regression(np.array([0.0, 2.0, 0.0, 1.0]), np.ones(4), pin_full=False)
     cp.Problem(cp.Minimize(cp.square(cp.Variable()))).get_problem_data(cp.CLARABEL)
