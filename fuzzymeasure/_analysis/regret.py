@@ -64,7 +64,7 @@ class MinimaxRegret(Picklable):
         super()._restore(regrets=pairwise, **earlier | data)
 
     def __repr__(self) -> str:
-        regret = f"at_stake{'=' if self.settled else '<='}{self.at_stake:.4g}"
+        regret = f"regret{'=' if self.settled else '<='}{self.at_stake:.4g}"
         return f"MinimaxRegret(choice={self.choice!r}, {regret}, question={self.question!r})"
 
 

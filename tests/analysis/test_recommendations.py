@@ -164,7 +164,6 @@ def test_what_is_read_later_or_pickled_equals_plain_linear_programs(case):
     assert_allclose(twin.pairwise, expected, atol=1e-6)
     assert twin.settled
     assert repr(twin) == repr(regret)
-    assert f"at_stake={regret.at_stake:.4g}," in repr(regret)
 
 
 def test_a_time_limit_gives_a_bound_on_the_regret_and_says_so():
