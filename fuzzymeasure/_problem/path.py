@@ -66,7 +66,9 @@ class _SharedMaps:
         summands = list(model.summands)
         for place, (_, fit, _) in enumerate(summands if model.blocks.size <= _MOST_KEPT else ()):
             if isinstance(fit, LocalFit) and not fit.losses.is_kinked:
-                own = self._maps.setdefault(place, _KeptMap(fit.map))
+                if place not in self._maps:
+                    self._maps[place] = _KeptMap(fit.map)
+                own = self._maps[place]
                 own.steps = 0
                 summands[place] = summands[place]._replace(part=replace(fit, map=own))
         return replace(model, summands=tuple(summands))

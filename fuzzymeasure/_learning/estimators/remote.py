@@ -50,7 +50,7 @@ def lazy_on_dask(method: _Method) -> _Method:
         if not is_dask_table(X):
             return method(self, X)
         # A copy, so that a later fit does not change what has yet to be computed.
-        return mapped_rows(partial(_called, either, copy(self)), X)
+        return mapped_rows(partial(either, copy(self)), X)
 
     return cast(_Method, either)
 
@@ -64,10 +64,6 @@ def score_of(estimator: Any, X: Data, y: Data, sample_weight: Data) -> float:
         return estimator.score(*computed_together(X, y, sample_weight, why=_BY_LABEL))
     target, predicted, weights = map(np.concatenate, rows)
     return estimator._score(None, target, predicted, weights)
-
-
-def _called(method: Callable[..., Any], estimator: Any, X: Data) -> Any:
-    return method(estimator, X)
 
 
 def _standing_for(

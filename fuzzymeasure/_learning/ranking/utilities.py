@@ -90,8 +90,9 @@ def learn_utilities(
     stated, searches = Comparisons(ranks, first, second, indifference), []
     distributions = [with_knots(sample, column) for column in range(len(columns.names))]
     for each, pair in zip(candidates, dominated, strict=True):
-        curves = list(map(SmoothCurves, distributions, each, values.T))
-        searches += [] if pair else [CurveSearch(curves, bare, stated)]
+        if pair is None:
+            curves = list(map(SmoothCurves, distributions, each, values.T))
+            searches.append(CurveSearch(curves, bare, stated))
     for found in zip(*searches, strict=True):
         for functions in found:
             fitted = FittedScaler(columns, functions)

@@ -273,13 +273,14 @@ class CentralPath:
         self, factor: Solve, rho: float, products: FloatArray, aim: Any, *, damped: bool = True
     ) -> _Direction:
         """Return the steps of the state, slacks, duals and `of_equalities` toward slack·dual."""
-        vector, ratios = self._here.point.vector, self._duals / self._softened
+        vector, softened = self._here.point.vector, self._softened
+        ratios = self._duals / softened
         sizes = sum(self._split(self._slacks)[2:]) / 2
         missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
         missing[: self._ends[1]] -= aim * self._easing
         unmet = self._right_sides - self._equations @ vector
         # The duals after a step of 0.
-        duals = products / self._softened + ratios * (missing + self._softened - self._slacks)
+        duals = products / softened + ratios * (missing + softened - self._slacks)
         of_gains, of_sides, above, below = self._split(duals)
         _, _, ratio_above, ratio_below = self._split(ratios)
         difference, both = ratio_above - ratio_below, ratio_above + ratio_below
@@ -296,7 +297,7 @@ class CentralPath:
         moves = self._apply(step, (excess + difference * scores) / both, scores)
         d_equalities = rho * (unmet - self._equations @ step[: vector.size])
         d_duals = duals - ratios * moves - self._duals
-        d_slacks = moves - missing + (self._softened - self._slacks) / self._duals * d_duals
+        d_slacks = moves - missing + (softened - self._slacks) / self._duals * d_duals
         return step, d_slacks, d_duals, d_equalities
 
     @property

@@ -46,7 +46,7 @@ def is_piecewise(fit: DataFit | Part) -> bool:
     return isinstance(fit, LocalFit) and fit.losses.is_kinked and fit.losses.kinks is not None
 
 
-def kept_rows(fit: DataFit) -> int:
+def _kept_rows(fit: DataFit) -> int:
     return min(max(int(_KEPT_SHARE * fit.row_count), _KEPT_EACH * fit.blocks.size), fit.row_count)
 
 
@@ -80,7 +80,7 @@ class Piecewise:
         if near is not None:
             ahead = fit.scores(near.vector) - places
             distances = np.where(weights > 0, np.abs(ahead), np.inf).min(axis=0)
-            rows = np.sort(rows[np.argsort(distances[rows])[: kept_rows(fit)]])
+            rows = np.sort(rows[np.argsort(distances[rows])[: _kept_rows(fit)]])
             sides = weights * np.sign(ahead)
             sides[:, rows] = 0.0
             heights, slopes = heights - (sides * places).sum(axis=0), slopes + sides.sum(axis=0)
