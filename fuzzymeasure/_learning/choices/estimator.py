@@ -52,8 +52,7 @@ class ChoquetChoiceModel(Estimator):
             curves, pulled toward common ones. "adaptive" tries both, unless nothing else is tuned.
             If their measures would have over 500 coefficients together, it tries them with an
             adaptive k of 1, or else not at all.
-        cv: A number of folds, a scikit-learn splitter, or (train, test) row numbers. The default
-            is below that of the other estimators, since a fit to choices takes longer.
+        cv: A number of folds, a scikit-learn splitter, or (train, test) row numbers.
         n_jobs: The number of joblib workers.
         random_state: The seed of the folds.
         solver: As for `Problem.solve`.
@@ -99,7 +98,7 @@ class ChoquetChoiceModel(Estimator):
         directions: Any = "auto",
         bounds: Any = None,
         per_alternative: bool | str = "adaptive",
-        cv: Any = 3,
+        cv: Any = 5,
         n_jobs: int | None = None,
         random_state: Any = 0,
         solver: str | Solver = "auto",
