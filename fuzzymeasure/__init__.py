@@ -118,7 +118,7 @@ else:  # hidden from type checkers, which would else accept any misspelt name
         return sorted({*globals(), *__all__})
 
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 _old_pickles.offer_old_names()
 

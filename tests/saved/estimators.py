@@ -1,6 +1,6 @@
 """Estimators in the states that the other fixtures leave out.
 
-With release 1.1.0 on the path, `python -m tests.saved.estimators` writes the fixtures.
+With a release on the path, `python -m tests.saved.estimators` writes that release's fixtures.
 """
 
 import json
@@ -90,7 +90,8 @@ def observed(model):
 
 def write_fixtures():
     warnings.simplefilter("ignore")
-    objects, path = models(), Path(__file__).with_name("estimators_1_1_0.pickle")
+    objects = models()
+    path = Path(__file__).with_name(f"estimators_{fm.__version__.replace('.', '_')}.pickle")
     path.write_bytes(pickle.dumps(objects))
     seen = {name: observed(model) for name, model in objects.items()}
     path.with_suffix(".json").write_text(json.dumps(seen) + "\n", encoding="utf-8")

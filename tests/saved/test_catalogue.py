@@ -17,7 +17,7 @@ import fuzzymeasure as fm
 from tests.saved import catalogue
 
 FOLDER = Path(__file__).parent
-RELEASES = ["1_0_0", "1_1_0"]
+RELEASES = ["1_0_0", "1_1_0", "1_2_0"]
 EXPECTED = {r: json.loads((FOLDER / f"catalogue_{r}.json").read_text("utf-8")) for r in RELEASES}
 CASES = [(r, group, name) for r in RELEASES for group in EXPECTED[r] for name in EXPECTED[r][group]]
 
@@ -34,21 +34,21 @@ def modules_named_by(value):
     return {module for module in modules if module.startswith("fuzzymeasure")}
 
 
+def as_recorded(seen):
+    close = {"rel": 1e-5, "abs": 1e-7, "nan_ok": True}
+    return [pytest.approx(each, **close) if isinstance(each, float) else each for each in seen]
+
+
 @pytest.mark.parametrize(("release", "group", "name"), CASES)
 def test_an_old_object_is_what_it_was_also_after_saving_it_again(release, group, name):
     old = opened(release)[group][name]
     assert modules_named_by(old) <= {"fuzzymeasure._pickling"}
     seen = catalogue.observed(group, pickle.loads(pickle.dumps(old)))
-    assert seen == [
-        pytest.approx(each, rel=1e-5, abs=1e-7, nan_ok=True) if isinstance(each, float) else each
-        for each in EXPECTED[release][group][name]
-    ]
+    assert seen == as_recorded(EXPECTED[release][group][name])
 
 
 def test_the_catalogue_holds_every_public_class_that_has_objects():
-    held = (FOLDER / "catalogue_1_1_0.pickle").read_bytes()
-    held += pickle.dumps(catalogue.problems())  # which the next release's fixtures will hold
-    held += pickle.dumps(catalogue.sugeno_fit())
+    held = (FOLDER / f"catalogue_{RELEASES[-1]}.pickle").read_bytes()
     others = {"Constraint", "Quantity", "Term", "Loss", "Solver", "Problem", "CvxpyProgram"}
     others |= {"ChoiceLoss", "FuzzyMeasureError", "SolverError"}
     classes = [n for n in fm.__all__ if isinstance(getattr(fm, n), type) and n not in others]
@@ -125,8 +125,8 @@ for path in sys.argv[1:]:
 
 @pytest.mark.slow
 def test_old_pickles_open_in_a_new_process_without_any_of_todays_private_classes():
-    paths = [str(FOLDER / f"catalogue_{release}.pickle") for release in RELEASES]
+    paths = [str(FOLDER / f"catalogue_{release}.pickle") for release in RELEASES[:2]]
     command = [sys.executable, "-c", _WITHOUT_PRIVATE_CLASSES, *paths]
     printed = subprocess.check_output(command, text=True, cwd=FOLDER.parents[1])
-    expected = [EXPECTED[release]["solutions"]["margin"][-1] for release in RELEASES]
+    expected = [EXPECTED[release]["solutions"]["margin"][-1] for release in RELEASES[:2]]
     np.testing.assert_allclose(list(map(float, printed.split())), expected)

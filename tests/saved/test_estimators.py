@@ -17,20 +17,26 @@ from tests.saved import estimators
 from tests.saved.test_catalogue import modules_named_by
 
 FOLDER = Path(__file__).parent
-EXPECTED = json.loads((FOLDER / "estimators_1_1_0.json").read_text(encoding="utf-8"))
+RELEASES = ["1_1_0", "1_2_0"]
+EXPECTED = {r: json.loads((FOLDER / f"estimators_{r}.json").read_text("utf-8")) for r in RELEASES}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def saved():
-    return pickle.loads((FOLDER / "estimators_1_1_0.pickle").read_bytes())
+def saved(release):
+    return pickle.loads((FOLDER / f"estimators_{release}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_every_state_opens_whole_also_after_saving_it_again(saved, name):
+@pytest.mark.parametrize("name", EXPECTED[RELEASES[0]])
+def test_every_state_opens_whole_also_after_saving_it_again(saved, release, name):
     assert modules_named_by(saved[name]) == {"fuzzymeasure._pickling"}
-    expected = dict(EXPECTED[name])
+    expected = dict(EXPECTED[release][name])
     if "numbers" in expected:
         expected["numbers"] = pytest.approx(expected["numbers"], abs=1e-10)
     for model in (saved[name], pickle.loads(pickle.dumps(saved[name]))):
