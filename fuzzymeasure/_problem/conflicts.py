@@ -4,11 +4,13 @@ import contextlib
 import math
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fuzzymeasure._clock import OutOfTimeError, overtime
-from fuzzymeasure._errors import InfeasibleError, SolverError, UnboundedError, warn
+from fuzzymeasure._errors import InfeasibleError, SizeLimitError, SolverError, UnboundedError, warn
+from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._model.linear_system import STATEMENT_TOLERANCE
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._model.point import Point
@@ -20,12 +22,8 @@ from fuzzymeasure._problem.feasibility import (
     least_loosening,
     met_by,
 )
-from fuzzymeasure._problem.infeasibility_hints import (
-    higher_order,
-    more_interactions,
-    stands_between,
-)
 from fuzzymeasure._terms.quantities import Comparison
+from fuzzymeasure._terms.term import named_sets
 from fuzzymeasure._types import EPSILON
 
 _FEASIBILITY_SECONDS = 1.5
@@ -38,6 +36,8 @@ _NO_MULTIPLIER = 1e-9
 """A statement with a smaller multiplier takes no part in the contradiction that was found."""
 _SMALLEST_LEAD = 1e-12
 """A smaller number in a statement is what a subtraction has left of 0, and no margin."""
+_MOST_SPARSE, _MOST_DENSE = 1_100, 300
+"""The interactions up to which a hint is worth a program, if monotonicity is sparse or not."""
 
 
 def feasible(description: Description, model: Model) -> tuple[Model, Point]:
@@ -112,13 +112,13 @@ def _diagnosis(description: Description, model: Model, found: Loosened) -> Infea
         return InfeasibleError(" ".join(sentences), conflict)
     sentences.append(_remedies(description, model, conflict))
     if description.built_in:
-        to_blame = [k for k in description.built_in if stands_between(description, k, conflict)]
+        to_blame = [k for k in description.built_in if _stands_between(description, k, conflict)]
         sentences += [f"So does dropping {description.show(label)}." for label in to_blame]
         conflict = [k for k in description.constraints if k in conflict or k in to_blame]
     elif description.interactions is not None:
-        sentences.append(more_interactions(description))
+        sentences.append(_more_interactions(description))
     elif order is not None and order < count:
-        sentences.append(higher_order(description, order))
+        sentences.append(_higher_order(description, order))
     return InfeasibleError(" ".join(filter(None, sentences)), conflict)
 
 
@@ -184,3 +184,60 @@ def _rounded_up(amount: float) -> float:
     """Round to four digits, upwards, so that loosening by what the message says is enough."""
     step = 10.0 ** (math.floor(math.log10(amount)) - 3)
     return math.ceil(amount / step - _LAST_PLACE) * step
+
+
+def _can_be_met(description: Description, **changes: Any) -> bool | None:
+    """Tell whether the constraints can be met after these changes; None if that is hard to tell."""
+    if not description.criteria:  # several variables, each with an order of its own
+        return None
+    changed = replace(description, **changes)
+    if description.normalized and (description.scale or not description.limits_scale):
+        changed = changed.without_objective() if changed.on_free_scales else changed.pinned()
+    with contextlib.suppress(SizeLimitError, SolverError):
+        coordinates = changed.coordinates
+        most = _MOST_SPARSE if coordinates.has_rays or coordinates.has_projection else _MOST_DENSE
+        if coordinates.size - coordinates.count <= most:
+            return not contradict(changed.model(), changed.constraints)
+    return None
+
+
+def _stands_between(description: Description, label: Hashable, conflict: list[Hashable]) -> bool:
+    """Tell whether the conflict is seen to end without a constraint that is built in.
+
+    The measures without it may be too many to search, so some that are few stand in for them.
+    """
+    others = [k for k in (*conflict, *description.built_in) if k != label]
+    kept = {k: description.constraints[k] for k in others}
+    tries: list[dict[str, Any]] = [{}]
+    if description.interactions is None:
+        order = description.k_additive or len(description.criteria)
+        named = tuple(names for names in named_sets(kept.values()) if len(names) <= order)
+        tries = [{"k_additive": None, "interactions": named}, {"k_additive": min(order, 2)}, {}]
+    return any(_can_be_met(description, constraints=kept, **changes) for changes in tries)
+
+
+def _more_interactions(description: Description) -> str:
+    """Return a sentence on further sets that would do, if any are found."""
+    chosen = description.interactions or ()
+    named = named_sets(description.constraints.values())
+    more = tuple(names for names in named if not any(set(names) <= set(own) for own in chosen))
+    if more and _can_be_met(description, interactions=chosen + more):
+        return f"With {list_names(more)} among the interactions, all the constraints can be met."
+    if _can_be_met(description, interactions=None, k_additive=2):
+        return "With k_additive=2 in place of interactions, all the constraints can be met."
+    return ""
+
+
+def _higher_order(description: Description, order: int) -> str:
+    """Return a sentence on the least k_additive that would do."""
+    count, tried = len(description.criteria), order
+    # An unrestricted measure has the sparsest constraints, and usually settles the question.
+    if _can_be_met(description, k_additive=count) is False:
+        return "No larger k_additive would do."
+    while tried < count and (met := _can_be_met(description, k_additive=tried + 1)) is not None:
+        tried += 1
+        if met:
+            return f"With k_additive={tried}, all the constraints can be met."
+    if tried > order:
+        return f"No k_additive up to {tried} would do; larger ones were not tried, for their size."
+    return "A larger k_additive was not tried, for its size."

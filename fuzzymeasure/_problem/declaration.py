@@ -18,9 +18,7 @@ from fuzzymeasure._problem.arguments import (
     variables_of,
 )
 from fuzzymeasure._problem.built_in import Narrowed, narrowed
-from fuzzymeasure._problem.unknowns import (
-    extras_of,
-)
+from fuzzymeasure._problem.unknowns import extras_of
 from fuzzymeasure._terms.callbacks import CustomConstraint
 from fuzzymeasure._terms.quantities import Margin
 from fuzzymeasure._terms.term import (
@@ -139,17 +137,21 @@ class Declaration:
     def has_one_measure(self) -> bool:
         return bool(self.criteria) and not any(each.members for each in self.declared_measures)
 
+    @cached_property
+    def nonlinear(self) -> list[Hashable]:
+        """The labels of the constraints that are not known to be linear."""
+        stated = self.constraints.items()
+        return [label for label, c in stated if isinstance(c, ConvexBound | CustomConstraint)]
+
     @property
     def is_linear(self) -> bool:
-        """Whether all the constraints are linear."""
-        return not self._custom_constraints and not self._bounds
+        return not self.nonlinear
 
     @cached_property
     def limits_scale(self) -> bool:
         """Whether a constraint that is not linear may speak of a free γ·μ, and not of μ alone."""
         of_scale = [a for _, a in self._bounded_atoms if not a._needs_fixed_scale]
-        stated: list[Any] = [*self._custom_constraints.values(), *of_scale]
-        return any(map(self.free_measures, stated))
+        return bool(self.free_measures(*self._custom_constraints.values(), *of_scale))
 
     def at_equal_scales(self) -> Self | None:
         """Return the constraints that must hold at scales of 1, if convex bounds are among them.
@@ -168,8 +170,8 @@ class Declaration:
     @property
     def names_members(self) -> bool:
         """Whether a constraint speaks of one member with a free scale, so that members differ."""
-        each = (at for stated in self.constraints.values() for at in self.free_measures(stated))
-        return any(isinstance(reference.member, int) for reference in each)
+        free = self.free_measures(*self.constraints.values())
+        return any(isinstance(reference.member, int) for reference in free)
 
     @cached_property
     def on_free_scales(self) -> list[Hashable]:
@@ -184,13 +186,15 @@ class Declaration:
         is_scaled = not getattr(stated, "_needs_fixed_scale", True)
         return any(is_scaled or at.member == "mean" for at in self.free_measures(stated))
 
-    def free_measures(self, stated: Atom | Constraint) -> list[Reference]:
-        """Return the measures with a free scale that a term or constraint speaks of."""
+    def free_measures(self, *stated: Atom | Constraint) -> list[Reference]:
+        """Return the measures with a free scale that some terms or constraints speak of."""
         if self.scale is not None:
             return []
+        references = [at for each in stated for at in each._references()]
         # In a problem of one measure, the margin is in the unit of its statements.
-        is_margin = isinstance(stated, Margin) and self.has_one_measure
-        each = map(self._resolved, [Reference()] if is_margin else stated._references())
+        if self.has_one_measure and any(isinstance(each, Margin) for each in stated):
+            references.append(Reference())
+        each = map(self._resolved, references)
         return [at for at in each if (own := self._measures.get(at.variable)) and not own.scale]
 
     @cached_property

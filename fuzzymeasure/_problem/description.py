@@ -19,24 +19,16 @@ from fuzzymeasure._model.parts import size_of, times
 from fuzzymeasure._model.regularisers import Regulariser
 from fuzzymeasure._model.units import Extent, Units, unit_of, units_of_columns
 from fuzzymeasure._problem.binding import blaming, convex_constraint, objective_parts
-from fuzzymeasure._problem.convexity import require_convex_constraint, require_convex_term
 from fuzzymeasure._problem.declaration import Declaration
 from fuzzymeasure._problem.layout import laid_out, with_units
-from fuzzymeasure._problem.unknowns import (
-    in_units,
-    sizes_beside,
-    sizes_in_callbacks,
-    units_of,
-)
+from fuzzymeasure._problem.unknowns import in_units, sizes_beside, sizes_in_callbacks, units_of
+from fuzzymeasure._problem.validation import require_convex, require_known_variables
 from fuzzymeasure._terms.quantities import Comparison, Scale
 from fuzzymeasure._terms.risks import Risk
 from fuzzymeasure._terms.term import (
-    Atom,
-    Constraint,
     LinearConstraint,
     StandardForm,
     Weighted,
-    require_same_members,
 )
 
 
@@ -61,7 +53,7 @@ class Description(Declaration):
         stated += self._custom_constraints.values() if self._atoms or self._bounds else []
         stated += [self.constraints[label] for label in self.on_free_scales]
         stated += [atom for atom in self.dropped_atoms if isinstance(atom, Scale)]
-        free = {at.variable for each in stated for at in self.free_measures(each)}
+        free = {at.variable for at in self.free_measures(*stated)}
         return {v: None if v in free else own.scale or 1.0 for v, own in self._measures.items()}
 
     @cached_property
@@ -108,38 +100,10 @@ class Description(Declaration):
 
     @cached_property
     def _model_without_callbacks(self) -> Model:
-        for _, atom in self._atoms if self.variables else ():
-            with blaming(f"In {atom!r}"):
-                self._require_references(atom)
-        for label, constraint in self.constraints.items() if self.variables else ():
-            with blaming(f"In the constraint {label!r}, {constraint!r}"):
-                self._require_references(constraint)
+        require_known_variables(self)
         self._layout  # noqa: B018  # a size past the limits is refused first
-        for weight, atom in self._atoms:
-            require_convex_term(weight, atom, self.free_measures)
-        for label, constraint in self.constraints.items():
-            if label in self._bounds and not self.normalized:
-                raise InputError(
-                    f"The constraint {self.show(label)} bounds a term, which takes a normalised "
-                    'measure. Use onto="normalized", or a CustomConstraint.'
-                )
-            if self.scale is None:
-                require_convex_constraint(constraint, self.show(label), self.free_measures)
+        require_convex(self)
         return self._built(call=False)
-
-    def _require_references(self, stated: Atom | Constraint) -> None:
-        atoms = isinstance(stated, Constraint) and stated._atoms()
-        by_member = []
-        for each in atoms or [stated]:
-            references = [self._resolved(reference) for reference in each._references()]
-            if not isinstance(each, Risk):
-                by_member += references
-            elif each._is_tabular and not self.has_one_measure:
-                raise InputError(
-                    f"{references[0].variable} has members, and a table does not say whose each "
-                    "row is. Give its scores(X, member=...) in the place of the table."
-                )
-        require_same_members(by_member)
 
     def _built(self, *, call: bool, blocks: Blocks | None = None) -> Model:
         """Return the model; unless `call`, without the atoms and constraints that run users' code.

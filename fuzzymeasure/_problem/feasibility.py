@@ -4,15 +4,19 @@ import contextlib
 import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from fuzzymeasure._check.bounds import lagrangian, lower_bounds
 from fuzzymeasure._check.repair import repaired
+from fuzzymeasure._check.verdict import Checked
+from fuzzymeasure._clock import OutOfTimeError, abandonable, stop_if_abandoned
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._coordinates.designs import SparseDesign
-from fuzzymeasure._errors import NoFeasiblePointError, SolverError
+from fuzzymeasure._errors import NoFeasiblePointError, SizeLimitError, SolverError, UnboundedError
 from fuzzymeasure._model.blocks import Extra
 from fuzzymeasure._model.closed_forms import on_rows
 from fuzzymeasure._model.fit import LocalFit
@@ -24,8 +28,8 @@ from fuzzymeasure._model.parts import Part
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._model.score_map import ScoreMap
-from fuzzymeasure._problem.convex_feasibility import within_convex
-from fuzzymeasure._solvers.base import Iterate, Run
+from fuzzymeasure._solvers.base import Iterate, Method, Run
+from fuzzymeasure._solvers.choice import automatic_methods
 from fuzzymeasure._solvers.cvxpy.method import CvxpyMethod
 from fuzzymeasure._solvers.linear import EXTREME_TOLERANCE, LinearProgram
 from fuzzymeasure._solvers.minimise import first_proven
@@ -37,6 +41,10 @@ _SIMPLEX_ERROR = 1e-12
 """Two optima of the simplex method that differ by less are the same."""
 _TILT = 1e-6
 """Costs of this size break ties among the measures, and are seldom worth any loosening."""
+_MARGINS = (1e-2, 0.0)
+"""The search first aims this far below the bounds, so that it gets within them in a few steps."""
+_CONVERGED = 1e-3
+"""A lower bound that holds only nearby counts once it is within this share of the excess."""
 
 
 class Loosened(NamedTuple):
@@ -69,7 +77,7 @@ def least_loosening(
         model, point = met_by(model, found.point)
         if later:
             point = _with_some_scale(replace(model, convex={}))
-        return found._replace(point=within_convex(model, point) if model.convex else point)
+        return found._replace(point=_within_convex(model, point) if model.convex else point)
     except NoFeasiblePointError:
         return Loosened()
 
@@ -200,3 +208,56 @@ def _by_clarabel(model: Model, objective: Part) -> Iterate:
             "leave next to no room."
         )
     return last
+
+
+def _within_convex(model: Model, start: Point) -> Point:
+    """Return a feasible point, from one that meets all but the convex constraints.
+
+    Raises:
+        NoFeasiblePointError: there is none.
+    """
+    run = Run(start, warm_start=start)
+    failure = SolverError(
+        "The solvers could not tell whether the bounds on convex terms can be met. Raise those "
+        "that leave next to no room."
+    )
+    for method in automatic_methods(model, run):
+        for margin in _MARGINS:
+            try:
+                found = abandonable(partial(_search, method, model, margin, run))
+            except NoFeasiblePointError as error:  # a solver's word, for want of a proof
+                failure = failure if margin else error
+            except OutOfTimeError:
+                raise
+            except (SolverError, SizeLimitError, UnboundedError):
+                break
+            else:
+                if isinstance(found, Multipliers):
+                    raise NoFeasiblePointError("No measure meets the constraints.")
+                if found is not None:
+                    return found
+    raise failure
+
+
+@np.errstate(all="ignore")
+def _search(method: Method, model: Model, margin: float, run: Run) -> Point | Multipliers | None:
+    """Return a feasible point, multipliers that prove that there is none, or None for neither."""
+    tighter = {label: replace(c, bound=c.bound - margin) for label, c in model.convex.items()}
+    for count, iterate in enumerate(method.iterates(replace(model, convex=tighter), run)):
+        stop_if_abandoned()
+        point = Checked.of(model, iterate.point, run.tolerance, run.feasible).point
+        if model.violation(point) <= STATEMENT_TOLERANCE:
+            return point
+        if iterate.gap < 0 and _rules_out(model, point, iterate.multipliers):
+            return iterate.multipliers
+        if count >= method.max_iterations:
+            break
+    return None
+
+
+def _rules_out(model: Model, point: Point, multipliers: Multipliers) -> bool:
+    """Tell whether the sum of the excesses, by these multipliers, is above 0 everywhere."""
+    bounds = lower_bounds(model, point, 0.0, multipliers)
+    here = lagrangian(model, multipliers.convex).objective(point)
+    least = max(bounds) if here - bounds.nearby <= _CONVERGED * here else bounds.anywhere
+    return least > STATEMENT_TOLERANCE * sum(multipliers.convex.values())

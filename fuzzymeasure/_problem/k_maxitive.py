@@ -212,9 +212,11 @@ class _Search:
         return solution.objective - _SHARE_OF_TOLERANCE * self._allowed(solution)
 
     def _allowed(self, solution: Solution) -> float:
+        assert solution._measure is not None
         model = self._model
-        point, objective = solution._point_in(model.blocks), solution.objective
-        negligible = negligible_gap(model, point, objective / model.objective_unit)
+        measure: Any = model.coordinates.from_function(solution._measure)
+        point = solution._point_in(model.blocks, measure)
+        negligible = negligible_gap(model, point, solution.objective / model.objective_unit)
         return self._tolerance * abs(solution.objective) + model.objective_unit * negligible
 
     def _is_enough(self, bound: float) -> bool:

@@ -75,7 +75,7 @@ def best_in_family(
     (tolerance, seconds), hidden = read_limits(tolerance, time_limit), not flag("verbose", verbose)
     if not description.monotone:
         raise InputError("The problem has monotone=False, but both families are monotone; drop it.")
-    for label in (*description._bounds, *description._custom_constraints):
+    for label in description.nonlinear:
         raise InputError(
             f"solve_family takes only linear constraints, and {description.show(label)} is not. "
             "Move it into the objective, as a penalty."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from fuzzymeasure._coordinates.designs import Directions
 from fuzzymeasure._errors import InputError, SolverError, UnboundedError, warn
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.model import Model
+from fuzzymeasure._model.parts import Summand
 from fuzzymeasure._model.score_map import Curvature, ScoreMap
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import with_warnings
@@ -30,12 +32,13 @@ def solve_path(
     described: Iterable[tuple[float, Description]], **settings: Any
 ) -> dict[float, Solution]:
     """Solve in the order given, each from the solution before."""
-    solutions, errors, shared = dict[float, Solution](), dict[float, Exception](), _SharedMaps()
+    solutions, errors = dict[float, Solution](), dict[float, Exception]()
+    maps: dict[int, _KeptMap] = {}
     for weight, description in described:
         # At the weight 0 the penalty is absent, and any data in it no longer set the units.
-        shared = shared if weight else _SharedMaps()
+        reuse = partial(_with_kept_maps, maps if weight else {})
         try:
-            found = with_warnings(solve(description, **settings, reuse=shared.given_to))
+            found = with_warnings(solve(description, **settings, reuse=reuse))
         except InputError:
             raise
         except (SolverError, UnboundedError) as error:
@@ -54,24 +57,6 @@ def solve_path(
         warn(f"The solve at the weight {weight:g} failed. {failure}")
         solutions[weight] = next(iter(solutions.values()))._failed()
     return solutions
-
-
-class _SharedMaps:
-    """Gives each model's fits the maps of the first model."""
-
-    def __init__(self) -> None:
-        self._maps: dict[int, _KeptMap] = {}
-
-    def given_to(self, model: Model) -> Model:
-        summands = list(model.summands)
-        for place, (_, fit, _) in enumerate(summands if model.blocks.size <= _MOST_KEPT else ()):
-            if isinstance(fit, LocalFit) and not fit.losses.is_kinked:
-                if place not in self._maps:
-                    self._maps[place] = _KeptMap(fit.map)
-                own = self._maps[place]
-                own.steps = 0
-                summands[place] = summands[place]._replace(part=replace(fit, map=own))
-        return replace(model, summands=tuple(summands))
 
 
 class _KeptMap(ScoreMap):
@@ -94,3 +79,16 @@ class _KeptMap(ScoreMap):
         for _ in range(2):
             gram = np.vstack([along @ gram[:size], gram[size:]]).T
         return gram
+
+
+def _with_kept_maps(maps: dict[int, _KeptMap], model: Model) -> Model:
+    """Give the model's fits the maps of the first model, which `maps` collects by their place."""
+    if model.blocks.size > _MOST_KEPT:
+        return model
+    summands = list(model.summands)
+    for place, (weight, fit, name) in enumerate(summands):
+        if isinstance(fit, LocalFit) and not fit.losses.is_kinked:
+            maps[place] = maps.get(place) or _KeptMap(fit.map)
+            maps[place].steps = 0
+            summands[place] = Summand(weight, replace(fit, map=maps[place]), name)
+    return replace(model, summands=tuple(summands))

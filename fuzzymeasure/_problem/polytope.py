@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from fuzzymeasure._coordinates.base import Coordinates
 from fuzzymeasure._errors import InputError, SizeLimitError, warn
@@ -15,8 +15,6 @@ from fuzzymeasure._model.model import Model
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.elimination import on_measure_alone
 from fuzzymeasure._problem.extremes import Extremes
-from fuzzymeasure._terms.callbacks import CustomConstraint
-from fuzzymeasure._terms.term import ConvexBound
 from fuzzymeasure._types import FloatArray
 from fuzzymeasure._walk.facets import Facets, ListedFacets, PairFacets
 from fuzzymeasure._walk.hull import FLAT, Frame, find_frame
@@ -34,8 +32,7 @@ _FLAT_ALLOWANCE = 1e-9
 
 def require_polytope(description: Description, purpose: str) -> None:
     """Refuse constraints that are not linear, and a monotonicity too large to list."""
-    stated = description.constraints.items()
-    if labels := [k for k, c in stated if isinstance(c, ConvexBound | CustomConstraint)]:
+    if labels := description.nonlinear:
         raise InputError(
             f"{purpose} takes only linear statements, which {list_names(labels)} is not known to "
             "be. Write it by comparing quantities, or leave it out with problem.replace."
@@ -68,8 +65,11 @@ def read_request(description: Description, count: Any, purpose: str) -> int:
     return count
 
 
-def polytope_of(extremes: Extremes) -> tuple[list[Facets], Frame]:
-    """Return the vectors of the measures for which some unknowns are feasible."""
+def polytope_of(extremes: Extremes, box: FloatArray) -> tuple[list[Facets], Frame]:
+    """Return the vectors of the measures for which some unknowns are feasible.
+
+    Each row (low, high) of `box` adds a coordinate after those of the measure.
+    """
     model, blocks = extremes.model, extremes.blocks
     matrix, bounds = on_measure_alone(extremes)
 
@@ -85,26 +85,31 @@ def polytope_of(extremes: Extremes) -> tuple[list[Facets], Frame]:
     plain = system.matrix[system.equal & ~system.unknowns.any(axis=1)].toarray()
     equalities = np.vstack([model.coordinates.total, plain])
     frame, is_flat = find_frame(least, extremes.feasible.normalized, equalities)
-    return _facets(model, matrix, bounds, frame, is_flat), frame
+    frame, coordinates, unlisted = _with_box(frame, box), model.coordinates, list[Facets]()
+    if model.monotone and (incidence := _pairs_of_any_sign(coordinates)) is not None:
+        incidence = np.pad(incidence, [(0, len(box)), (0, 0)])
+        unlisted.append(PairFacets(incidence, _FLAT_ALLOWANCE * is_flat))
+    elif model.monotone:
+        gains: Any = (
+            coordinates.compact_monotonicity(0) if coordinates.has_rays else coordinates.all_gains
+        )
+        matrix, bounds = sparse.vstack([matrix, gains]), np.append(bounds, np.zeros(gains.shape[0]))
+    sides = np.vstack([np.eye(len(box)), -np.eye(len(box))])
+    matrix = sparse.csr_array(sparse.block_diag([matrix, sparse.csr_array(sides)]))
+    bounds = np.concatenate([bounds, box[:, 0], -box[:, 1]])
+    return [*_listed(matrix, bounds, frame), *unlisted], frame
 
 
 def uniform_vectors(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> Draws:
     """Return vectors that are uniform on the polytope."""
     rng, verbose = read_seed(random_state), flag("verbose", verbose)
-    draws = draw(*polytope_of(extremes), count, rng, verbose=verbose)
+    draws = draw(*polytope_of(extremes, np.empty((0, 2))), count, rng, verbose=verbose)
     if draws.doubt:
         warn(
             f"The sample cannot be trusted to be uniform: {draws.doubt}. Use a smaller k_additive, "
             "or write the statements that leave next to no room as equalities."
         )
     return draws
-
-
-def sample(extremes: Extremes, count: int, random_state: Any, verbose: Any) -> list[Any]:
-    """Return uniform measures."""
-    return measures_of(
-        extremes.model, uniform_vectors(extremes, count, random_state, verbose).points
-    )
 
 
 def measures_of(model: Model, vectors: FloatArray) -> list[Any]:
@@ -114,35 +119,26 @@ def measures_of(model: Model, vectors: FloatArray) -> list[Any]:
     if not model.monotone:
         return [coordinates.to_function(vector, SetFunction) for vector in vectors]
     # A point inside is monotone as it is. Where equalities hold gains at 0, rounding needs mending.
-    if _has_idle_gains(coordinates, vectors):
+    if min(coordinates.smallest_gains(x).min() for x in vectors[:_LOOKED_AT]) < _IDLE_GAIN:
         vectors = np.array([coordinates.made_monotone(x, normalized=True) for x in vectors])
     return [coordinates.to_function(vector, FuzzyMeasure) for vector in vectors]
 
 
-def _has_idle_gains(coordinates: Coordinates, vectors: FloatArray) -> bool:
-    return min(coordinates.smallest_gains(x).min() for x in vectors[:_LOOKED_AT]) < _IDLE_GAIN
+def _with_box(frame: Frame, box: FloatArray) -> Frame:
+    low, high = box.T
+    widths = np.minimum(high - low, 2.0) / 4
+    centre = np.append(frame.centre, np.clip(0.0, low + widths, high - widths))
+    return Frame(centre, linalg.block_diag(frame.axes, np.diag(widths)[:, widths > FLAT]))
 
 
-def _facets(
-    model: Model, matrix: Any, bounds: FloatArray, frame: Frame, is_flat: bool
-) -> list[Facets]:
-    coordinates, facets = model.coordinates, []
-    if model.monotone and (incidence := _pairs_of_any_sign(coordinates)) is not None:
-        facets.append(PairFacets(incidence, _FLAT_ALLOWANCE * is_flat))
-    elif model.monotone:
-        gains: Any = (
-            coordinates.compact_monotonicity(0) if coordinates.has_rays else coordinates.all_gains
-        )
-        matrix, bounds = sparse.vstack([matrix, gains]), np.append(bounds, np.zeros(gains.shape[0]))
-    matrix = sparse.csr_array(matrix)
+def _listed(matrix: sparse.csr_array, bounds: FloatArray, frame: Frame) -> list[Facets]:
     # An inequality that is constant on the hull is no facet, whatever rounding makes of its slack.
     reach = np.linalg.norm(matrix @ frame.axes, axis=1) * (frame.dimension + 2)
-    matrix, bounds = matrix[reach > FLAT / 10], bounds[reach > FLAT / 10]
-    if not len(bounds):
-        return [*facets]
-    bounds = np.minimum(bounds, matrix @ frame.centre)
+    if not (is_facet := (reach > FLAT / 10) & np.isfinite(bounds)).any():
+        return []
+    matrix, bounds = matrix[is_facet], np.minimum(bounds, matrix @ frame.centre)[is_facet]
     dense = matrix.nnz > _SPARSE_SHARE * np.prod(matrix.shape)
-    return [ListedFacets(matrix.toarray() if dense else matrix, bounds), *facets]
+    return [ListedFacets(matrix.toarray() if dense else matrix, bounds)]
 
 
 def _pairs_of_any_sign(coordinates: Coordinates) -> FloatArray | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.arguments import flag, read_seed
@@ -15,8 +14,6 @@ from fuzzymeasure._problem.likelihood import Choices, choices_of, read_risks
 from fuzzymeasure._problem.polytope import measures_of, polytope_of, read_request
 from fuzzymeasure._terms.quantities import Scale
 from fuzzymeasure._types import FloatArray
-from fuzzymeasure._walk.facets import Facets, LeadingFacets, ListedFacets
-from fuzzymeasure._walk.hull import FLAT, Frame
 from fuzzymeasure._walk.leapfrog import Density
 from fuzzymeasure._walk.sampler import draw
 
@@ -72,8 +69,7 @@ def posterior(description: Description, count: Any, random_state: Any, verbose: 
     energy = _Energy(choices, median, spread, TYPICAL_SCALE / spread * is_open)
     with np.errstate(divide="ignore"):
         box = np.array([np.log(_scale_bounds(description) / median), np.divide(bounds, spread)])
-    facets, frame = _with_box(*polytope_of(extremes), box)
-    draws = draw(facets, frame, count, rng, Density(energy), verbose=verbose)
+    draws = draw(*polytope_of(extremes, box), count, rng, Density(energy), verbose=verbose)
     if draws.doubt:
         warn(
             f"The sample cannot be trusted to follow the posterior: {draws.doubt}. Use a smaller "
@@ -98,22 +94,7 @@ def _scale_bounds(description: Description) -> FloatArray:
     if description.scale or not description.on_free_scales:
         return np.array([description.scale or 0.0, description.scale or math.inf])
     scale = Scale(of=description.declared_measures[0])
-    extremes = Extremes(description.without_objective(), of_scales=[scale])
-    low, negated = (extremes.least(each._bind(extremes.blocks))[0] for each in (scale, -scale))
-    if negated >= 0:
+    low, high = Extremes(description.without_objective(), of_scales=[scale]).range(scale)
+    if high <= 0:
         raise InputError("The constraints allow only a scale of 0, at which answers say nothing.")
-    return np.array([max(low, 0.0), -negated])
-
-
-def _with_box(facets: list[Facets], frame: Frame, box: FloatArray) -> tuple[list[Facets], Frame]:
-    """Return the polytope with one more coordinate for each row (low, high) of `box`."""
-    size, (low, high) = frame.centre.size, box.T
-    widths = np.minimum(high - low, 2.0) / 4
-    varies = widths > FLAT
-    centre = np.append(frame.centre, np.clip(0.0, low + widths, high - widths))
-    axes = linalg.block_diag(frame.axes, np.diag(widths)[:, varies])
-    sides, ends = np.eye(centre.size)[size:], np.append(low, -high)
-    longer: list[Facets] = [LeadingFacets(each, size) for each in facets]
-    if (used := np.isfinite(ends) & np.tile(varies, 2)).any():
-        longer.append(ListedFacets(np.vstack([sides, -sides])[used], ends[used]))
-    return longer, Frame(centre, axes)
+    return np.array([max(low, 0.0), high])

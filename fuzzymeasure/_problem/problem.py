@@ -18,18 +18,18 @@ from fuzzymeasure._problem.arguments import (
 from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import identified, with_warnings
 from fuzzymeasure._problem.exported import CvxpyProgram
-from fuzzymeasure._problem.extremes import Extremes
+from fuzzymeasure._problem.extremes import Extremes, needs_scales
 from fuzzymeasure._problem.k_maxitive import best_k_maxitive
 from fuzzymeasure._problem.ordering import least_squares_ranking, least_squares_sorting, with_order
 from fuzzymeasure._problem.parametric import best_in_family
 from fuzzymeasure._problem.path import solve_path
-from fuzzymeasure._problem.polytope import read_request, sample
+from fuzzymeasure._problem.polytope import measures_of, read_request, uniform_vectors
 from fuzzymeasure._problem.posterior import posterior
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import solve
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
-from fuzzymeasure._terms.quantities import Quantity, Scale
+from fuzzymeasure._terms.quantities import Quantity
 from fuzzymeasure._terms.term import Constraint, Immutable, Term
 from fuzzymeasure._types import Data, Name
 
@@ -290,29 +290,9 @@ class Problem(Immutable):
         """
         if not isinstance(quantity, Quantity):
             raise InputError(f"quantity must be linear, such as Shapley('a'); got {quantity!r}.")
-        description, atoms = self._description, atoms_of(quantity)
-        if any(description.free_measures(a) for a in atoms if a._needs_fixed_scale):
-            if any(description.free_measures(a) for a in atoms if isinstance(a, Scale)):
-                raise InputError(
-                    f"{quantity!r} mixes a free scale with a normalised measure, so it is not "
-                    "linear. Ask for their ranges one by one."
-                )
-            means = [
-                at for a in atoms for at in description.free_measures(a) if at.member == "mean"
-            ]
-            if means and description.names_members:
-                raise InputError(
-                    f"The range of {quantity!r} depends on the free scales that weigh the members "
-                    "in their mean, since a constraint singles one out. Fix the scale."
-                )
-            extremes = self._extremes()
-        elif description.on_free_scales or any(isinstance(atom, Scale) for atom in atoms):
-            extremes = Extremes(description, of_scales=atoms)
-        else:
-            extremes = self._extremes()
-        low, _ = extremes.least(quantity._bind(extremes.blocks))
-        negated, _ = extremes.least((-quantity)._bind(extremes.blocks))
-        return min(low, -negated) + 0.0, max(low, -negated) + 0.0
+        if needs_scales(self._description, quantity):
+            return Extremes(self._description, of_scales=atoms_of(quantity)).range(quantity)
+        return self._extremes().range(quantity)
 
     def sample(self, n_samples: int, random_state: Any = 0, *, verbose: bool = False) -> list[Any]:
         """Return measures that are drawn uniformly from those that meet the constraints.
@@ -327,7 +307,9 @@ class Problem(Immutable):
             verbose: whether to show progress.
         """
         count = read_request(self._description, n_samples, "sample")
-        return sample(self._fresh_extremes(), count, random_state, verbose)
+        extremes = self._fresh_extremes()
+        draws = uniform_vectors(extremes, count, random_state, verbose)
+        return measures_of(extremes.model, draws.points)
 
     def posterior(
         self, n_samples: int, random_state: Any = 0, *, verbose: bool = False

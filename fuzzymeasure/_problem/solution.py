@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,7 @@ from fuzzymeasure._model.units import Units
 from fuzzymeasure._pickling import Picklable, restore
 from fuzzymeasure._problem.binding import blaming, objective_parts
 from fuzzymeasure._problem.layout import laid_out
-from fuzzymeasure._problem.values import Values, copies_of
+from fuzzymeasure._problem.values import Values
 from fuzzymeasure._terms.scores import Scores
 from fuzzymeasure._terms.term import Atom, Operand, Term
 from fuzzymeasure._types import Expression, FloatArray
@@ -196,24 +196,33 @@ class Solution(Picklable):
     @cached_property
     def _point(self) -> Point:
         """With each γ as the unit of its measure, the vector holds μ itself, also where γ is 0."""
-        measures, found = copies_of(self._declared), list(self._declared.values())
-        vectors = [own.vectors.ravel() for own in found if own.scales is not None]
-        scales = [own.scales for own in found if own.scales is not None]
-        if not measures:
+        measures = {v: own for v, own in self._declared.items() if v._is_measure}
+        linear = {v: own for v, own in self._declared.items() if not v._is_measure}
+        if measures:
+            copies = {
+                v: Copies(own.coordinates(v), len(own.vectors)) for v, own in measures.items()
+            }
+            vector = _joined(own.vectors for own in measures.values())
+        else:
             plain = of_columns((0,)), np.ones(1)
-            own, vector = plain if self._measure is None else coordinates_holding(self._measure)
-            measures, vectors = {None: Copies(own, 1)}, [vector]
+            held, vector = plain if self._measure is None else coordinates_holding(self._measure)
+            copies = {None: Copies(held, 1)}
         blocks = replace(
-            laid_out(measures, [each for each in self._declared if not each._is_measure]),
+            laid_out(copies, list(linear)),
             offset_count=self._intercepts.size,
             extras=tuple(Extra(name) for name in self._unknowns),
-            units=Units(
-                self._scale if self._scale is not None else np.concatenate(scales or [np.ones(1)])
-            ),
+            units=Units(self._scales_of(measures)),
         )
-        coefficients = np.concatenate([[], *(v.vectors.ravel() for v in found if v.scales is None)])
+        coefficients = _joined(own.vectors for own in linear.values())
         others = -self._intercepts, list(self._unknowns.values()), coefficients
-        return Point(blocks, blocks.join(np.concatenate(vectors), *others), 1.0)
+        return Point(blocks, blocks.join(vector, *others), 1.0)
+
+    def _scales_of(self, variables: Iterable[Any]) -> Any:
+        """Return the one scale, or else those of the measures among these variables."""
+        if self._scale is not None:
+            return self._scale
+        each = [self._declared[variable].scales for variable in variables if variable._is_measure]
+        return _joined(each) if each else 1.0
 
     def _is_undefined(self, atom: Atom) -> bool:
         """Tell whether it speaks of a normalised measure whose scale is 0."""
@@ -223,27 +232,18 @@ class Solution(Picklable):
             undefined = any(not blocks.unit(reference).all() for reference in each)
         return atom._needs_fixed_scale and (undefined or (self._scale == 0 and not references))
 
-    def _point_in(self, blocks: Blocks, measure: FloatArray | None = None) -> Point:
-        """Return it in a model of its variables, given its measures there if those are at hand."""
-        if measure is None:
-            assert self._measure is not None
-            measure = blocks.coordinates.from_function(self._measure)
-        scales, coefficients = self._scale, [np.empty(0)]
-        if scales is None:
-            each = [
-                self._declared[v].scales for v, p in blocks.places.items() if p.first is not None
-            ]
-            scales = np.concatenate(each) if each else 1.0  # type: ignore[assignment,arg-type]
-        for variable, place in blocks.places.items():
-            if place.first is None:
-                known = self._declared.get(variable)
-                coefficients.append(known.vectors.ravel() if known else np.zeros(place.size))
+    def _point_in(self, blocks: Blocks, measure: FloatArray) -> Point:
+        """Return it in a model of its variables, given its normalised measures there."""
+        coefficients = _joined(
+            self._declared[v].vectors if v in self._declared else np.zeros(place.size)
+            for v, place in blocks.places.items()
+            if not v._is_measure
+        )
         plain = replace(blocks, units=Units())
         unknowns = [self._unknowns.get(extra.name, 0.0) for extra in blocks.extras]
         offsets = -self._intercepts if self._intercepts.size == blocks.offset_count else 0.0
-        others = Point(plain, plain.join(0, offsets, unknowns, np.concatenate(coefficients)), 0.0)
-        assert measure is not None
-        return others.with_measures(measure, scales).in_units(blocks.units)
+        others = Point(plain, plain.join(0, offsets, unknowns, coefficients), 0.0)
+        return others.with_measures(measure, self._scales_of(blocks.places)).in_units(blocks.units)
 
     def _not_one(self, wanted: str, way_out: str) -> InputError:
         return InputError(
@@ -312,3 +312,7 @@ class Solution(Picklable):
         figures |= {} if self.threshold is None else {"threshold": f"{self.threshold:.4g}"}
         names = ", ".join(map(str, self._declared))
         return figures | ({"variables": f"[{names}]"} if names else {})
+
+
+def _joined(arrays: Iterable[Any]) -> FloatArray:
+    return np.concatenate([[], *arrays], axis=None)

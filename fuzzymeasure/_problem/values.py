@@ -1,13 +1,11 @@
 """What a solve has found for a declared variable, as plain data and as users get it."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fuzzymeasure._coordinates.base import Coordinates
-from fuzzymeasure._coordinates.direct_sum import Copies
 from fuzzymeasure._coordinates.mobius import MobiusCoordinates
 from fuzzymeasure._coordinates.rays import PairCoordinates
 from fuzzymeasure._coordinates.subset_values import ValueCoordinates
@@ -50,32 +48,27 @@ class Values(NamedTuple):
         kind = PairCoordinates if len(self.subsets[-1]) <= 2 else MobiusCoordinates
         return kind(variable.criteria, self.subsets)
 
-    def scales_of(self, member: Any) -> FloatArray:
-        assert self.scales is not None
-        return self.scales.mean(keepdims=True) if member == "mean" else _of(self.scales, member)
-
     def shown(self, reference: Reference) -> Any:
         """Return a measure or a series; for all members, a mapping or a frame."""
         variable, member = reference
         members = variable.members if member is None else None
         if np.isnan(self.vectors).any():
             raise SolverError(f"This solve failed, so it has no value for {variable}.")
+        vectors = self.vectors
+        scales = np.ones(len(vectors)) if self.scales is None else self.scales
+        if member == "mean":
+            vectors = scales[np.newaxis] @ vectors / (scales.sum() or 1.0)
+            scales = scales.mean(keepdims=True)
+        elif member is not None:
+            vectors, scales = vectors[[member]], scales[[member]]
         if self.scales is None:
-            vectors = (
-                self.vectors.mean(axis=0)[None] if member == "mean" else _of(self.vectors, member)
-            )
             index = None if members is None else pd.Index(members, tupleize_cols=False)
             frame = pd.DataFrame(vectors, index, list(variable.columns), copy=True)
             return frame.iloc[0].rename(variable.name) if members is None else frame
-        coordinates, scales = self.coordinates(variable), self.scales_of(member)
+        coordinates = self.coordinates(variable)
+        if member == "mean" and scales.any() and variable._monotone:
+            vectors = coordinates.made_monotone(vectors[0], normalized=True)[np.newaxis]
         kind = FuzzyMeasure if variable._monotone else SetFunction
-        if member == "mean" and scales.any():
-            mean = self.scales @ self.vectors / self.scales.sum()
-            vectors = [
-                coordinates.made_monotone(mean, normalized=True) if variable._monotone else mean
-            ]
-        else:
-            vectors = list(self.vectors[:1] if member == "mean" else _of(self.vectors, member))
         each = zip(vectors, scales, strict=True)
         measures = [coordinates.to_function(own, kind) if scale else None for own, scale in each]
         if members is not None:
@@ -87,13 +80,3 @@ class Values(NamedTuple):
                 "criteria, or a penalty may be too heavy."
             )
         return measures[0]
-
-
-def copies_of(found: Mapping[Any, Values]) -> dict[Any, Copies]:
-    """Return the layout of the measures among these."""
-    each = ((variable, own) for variable, own in found.items() if own.scales is not None)
-    return {v: Copies(own.coordinates(v), len(own.vectors)) for v, own in each}
-
-
-def _of(each: FloatArray, member: int | None) -> FloatArray:
-    return each if member is None else each[[member]]

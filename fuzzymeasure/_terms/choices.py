@@ -11,11 +11,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.choices import Origins, Reading, has_repeats, require_weight
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.row_order import is_dask
-from fuzzymeasure._inputs.situations import (
-    Situations,
-    read_situations,
-    weights_of_situations,
-)
+from fuzzymeasure._inputs.situations import Situations, read_situations, weights_of_situations
 from fuzzymeasure._inputs.tables import match_rows, read_only
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call

@@ -72,10 +72,9 @@ def read_remote_choices(
             arriving.setdefault(home, []).append(pieces[place])
     blocks = kept([lazy(_joined)(reading, any(counted), *each) for each in arriving.values()])
 
-    totals, lengths, moments, ends, by_size = zip(*reduced(blocks, _summary), strict=True)
+    blocks, ends, summaries = remote_rows.surveyed(blocks, _summary)
+    totals, by_size = zip(*summaries, strict=True)
     require_weight(total := sum(totals))
-    checked = lazy(remote_rows.unchanged)
-    blocks = [checked(*each) for each in zip(blocks, lengths, moments, strict=True) if each[1]]
 
     # For each size, a choice of the least of all scores over the greatest, and the reverse.
     shares = (pd.concat(by_size) / total / 2).groupby(level=0).sum()
@@ -129,10 +128,8 @@ def _joined(reading: Reading, counted: bool, *pieces: Any) -> _Joined:
     return _Joined(table, targets, origins.of_rows(targets), 0.0, float(origins.weights.sum()))
 
 
-def _summary(block: _Joined) -> list[tuple[Any, ...]]:
-    """Return its weight, size and moments, its least and greatest score, and weights by size."""
-    count, starts = block.weights.size, np.flatnonzero(block.targets[:, 1])
-    by_size = pd.Series(block.weights[starts]).groupby(np.diff(starts, append=count)).sum()
-    return [
-        (block.total, count, remote_rows.moments_of(block)[0], remote_rows.ends_of(block), by_size)
-    ]
+def _summary(block: _Joined) -> tuple[float, pd.Series]:
+    """Return its weight, and that of its choices by their size."""
+    starts = np.flatnonzero(block.targets[:, 1])
+    sizes = np.diff(starts, append=block.weights.size)
+    return block.total, pd.Series(block.weights[starts]).groupby(sizes).sum()

@@ -1,7 +1,8 @@
 """Reading a risk's rows where they lie on a Dask cluster, with the checks that others get."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,13 +46,12 @@ def read_remote(
     parts, starts = aligned_parts(X, dict(zip(_OTHERS, (y, weights, offset), strict=True)))
     read = dask.delayed(_read_block, pure=False)
     blocks = kept([read(start, *part) for start, part in zip(starts.tolist(), parts, strict=True)])
-    counts, moments, label_sums, ends, samples = zip(*reduced(blocks, _summary), strict=True)
+    blocks, ends, summaries = surveyed(blocks, _summary)
+    counts, label_sums, samples = zip(*summaries, strict=True)
     require_same_order(label_sums, _OTHERS)
     few = _thinned(pd.concat(samples))
     if not 0 < (total := float(few["weight"].sum())) < np.inf:
         raise InputError(f"The weights in sample_weight add up to {total:g}; rescale them to 1.")
-    checked = dask.delayed(unchanged, pure=False)
-    blocks = [checked(*each) for each in zip(blocks, counts, moments, strict=True) if each[1]]
     rows = RemoteRows(kept(blocks), sum(counts), total, None)
 
     # Each target comes with the least and with the greatest of all scores.
@@ -72,8 +72,28 @@ def require_same_order(label_sums: Any, arguments: Iterable[str]) -> None:
             )
 
 
+def surveyed(
+    blocks: list[Any], summary: Callable[[Any], Any]
+) -> tuple[list[Any], Sequence[Table], Sequence[Any]]:
+    """Return the blocks that hold rows, and for all of them their ends and their `summary`.
+
+    The blocks that are returned raise an error if Dask makes them anew with other rows.
+    """
+    import dask
+
+    counts, moments, ends, summaries = zip(*reduced(blocks, partial(_survey, summary)), strict=True)
+    checked, each = dask.delayed(_unchanged, pure=False), zip(blocks, counts, moments, strict=True)
+    return [checked(block, count, own) for block, count, own in each if count], ends, summaries
+
+
+def _survey(summary: Callable[[Any], Any], block: Block) -> list[tuple[Any, ...]]:
+    values = block.table.values
+    ends = np.array([values.min(), values.max()] if values.size else [])
+    return [(len(values), _moments(block)[0], replace(block.table, values=ends), summary(block))]
+
+
 @np.errstate(all="ignore")
-def moments_of(block: Block) -> tuple[FloatArray, FloatArray]:
+def _moments(block: Block) -> tuple[FloatArray, FloatArray]:
     """Return sums that change if rows come apart, but not with their order, and their error."""
     values, weights = block.table.values, block.weights
     others = np.column_stack([block.targets, weights, block.shifts + 0 * weights])
@@ -81,9 +101,8 @@ def moments_of(block: Block) -> tuple[FloatArray, FloatArray]:
     return values.T @ others, np.finfo(np.float32).eps * size
 
 
-def unchanged(block: Block, count: int, moments: FloatArray) -> Block:
-    """Return a block, which Dask may have made anew, unless its rows or their targets differ."""
-    now, error = moments_of(block)
+def _unchanged(block: Block, count: int, moments: FloatArray) -> Block:
+    now, error = _moments(block)
     if block.weights.size != count or (np.abs(now - moments) > error).any():
         raise InputError(CHANGED)
     return block
@@ -127,26 +146,18 @@ def _label_sums(data: Data, positions: pd.Index) -> Any:
     return np.array([hashes.sum(), hashes @ positions.to_numpy(np.uint64)])
 
 
-def ends_of(block: Block) -> Table:
-    """Return a table that holds only the least and the greatest entry, if there are any."""
-    values = block.table.values
-    return replace(
-        block.table, values=np.array([values.min(), values.max()] if values.size else [])
-    )
-
-
 def spanning(ends: Sequence[Table], is_least: Any) -> Table:
-    """Return rows that hold the least of all these `ends_of` throughout, or else the greatest."""
+    """Return rows that hold the least of all these ends throughout, or else the greatest."""
     scores = np.concatenate([own.values for own in ends])
     column = np.where(is_least, scores.min(), scores.max())
     return replace(ends[0], values=np.outer(column, np.ones(len(ends[0].names))))
 
 
-def _summary(block: _Read) -> list[tuple[Any, ...]]:
-    """Return its size, moments and checksums, its least and greatest score, and a few targets."""
+def _summary(block: _Read) -> tuple[int, Any, pd.DataFrame]:
+    """Return its size, its checksums, and a few of its targets."""
     rows = pd.DataFrame(block.targets, block.positions)
     few = _thinned(rows.assign(weight=block.weights, shift=block.shifts))
-    return [(len(rows), moments_of(block)[0], block.label_sums, ends_of(block), few)]
+    return len(rows), block.label_sums, few
 
 
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:

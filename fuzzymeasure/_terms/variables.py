@@ -1,7 +1,7 @@
 """The variables that users declare, their members, and linear combinations of them."""
 
 import uuid
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -23,13 +23,7 @@ from fuzzymeasure._inputs.criteria import (
 )
 from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.situations import whole_labels
-from fuzzymeasure._inputs.tables import (
-    as_series,
-    index_of,
-    match_rows,
-    read_only,
-    read_rows,
-)
+from fuzzymeasure._inputs.tables import as_series, index_of, match_rows, read_only, read_rows
 from fuzzymeasure._model.blocks import Reference
 from fuzzymeasure._model.views import Combination
 from fuzzymeasure._pickling import saved_as
@@ -333,8 +327,9 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
         raise InputError(
             f"members must be a sequence of labels, such as table.person.unique(); got {members!r}."
         )
-    if isinstance(members, range) and len(members) > MAX_MEMBERS:
-        raise _too_many(len(members))
+    members = members if isinstance(members, Sized) else list(members)
+    if len(members) > MAX_MEMBERS:
+        raise SizeLimitError(f"members has {len(members):,} labels; the limit is {MAX_MEMBERS:,}.")
     if isinstance(members, np.ndarray) and members.dtype.kind in "mM":
         members = as_series(members, "members")  # NumPy would list some times as integers
     labels = pd.Series(
@@ -342,8 +337,6 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
     )
     if labels.empty or labels.isna().any():
         raise InputError("members is empty or holds a missing value; give one label for each.")
-    if len(labels) > MAX_MEMBERS:
-        raise _too_many(len(labels))
     if not all(map(pd.api.types.is_hashable, labels)):
         raise InputError("members must be labels, such as numbers, text or tuples.")
     if len(repeated := labels[labels.duplicated()]):
@@ -352,7 +345,3 @@ def _read_members(members: Any) -> tuple[Hashable, ...]:
             "column.unique() does."
         )
     return tuple(labels)
-
-
-def _too_many(count: int) -> SizeLimitError:
-    return SizeLimitError(f"members has {count:,} labels; the limit is {MAX_MEMBERS:,}.")

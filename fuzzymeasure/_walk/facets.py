@@ -1,7 +1,7 @@
 """The facets of a polytope, and which of them each of many moving points hits first."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,16 +22,6 @@ class Hits(NamedTuple):
     normals: FloatArray
 
 
-class Facets(Protocol):
-    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
-        """Return what the points hit before their `times` are over. Each is one row."""
-        ...
-
-    def distances(self, points: FloatArray) -> FloatArray:
-        """Return by how much each point clears each of some facets."""
-        ...
-
-
 @dataclass(frozen=True, eq=False)
 class ListedFacets:
     """matrix·x ≥ bounds. The matrix is dense or sparse, whichever multiplies faster."""
@@ -40,6 +30,7 @@ class ListedFacets:
     bounds: FloatArray
 
     def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
+        """Return what the points hit before their `times` are over. Each is one row."""
         nearness = self.matrix @ velocities.T
         nearness /= np.minimum(self.bounds[:, np.newaxis] - self.matrix @ points.T, _RECEDING)
         facets = nearness.argmax(axis=0)
@@ -50,23 +41,8 @@ class ListedFacets:
         return Hits(hitting, 1 / nearest[hitting], dense)
 
     def distances(self, points: FloatArray) -> FloatArray:
+        """Return by how much each point clears each facet."""
         return (self.matrix @ points.T).T - self.bounds
-
-
-@dataclass(frozen=True, eq=False)
-class LeadingFacets:
-    """Facets on the first `size` coordinates of longer points."""
-
-    facets: Facets
-    size: int
-
-    def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
-        hits = self.facets.first_hits(points[:, : self.size], velocities[:, : self.size], times)
-        others = np.zeros((hits.points.size, points.shape[1] - self.size))
-        return hits._replace(normals=np.hstack([hits.normals, others]))
-
-    def distances(self, points: FloatArray) -> FloatArray:
-        return self.facets.distances(points[:, : self.size])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +54,7 @@ class PairFacets:
     """
 
     incidence: FloatArray
-    """One row per pair, with a 1 at each of its criteria."""
+    """One row per pair, with a 1 at each of its criteria. A further coordinate has a row of 0."""
     allowance: float
 
     def first_hits(self, points: FloatArray, velocities: FloatArray, times: FloatArray) -> Hits:
@@ -111,3 +87,6 @@ class PairFacets:
         return (
             points[:, :count] + np.minimum(points[:, count:], 0) @ self.incidence + self.allowance
         )
+
+
+Facets = ListedFacets | PairFacets
