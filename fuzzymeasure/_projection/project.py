@@ -9,8 +9,7 @@ from fuzzymeasure._errors import InputError, warn
 from fuzzymeasure._inputs.arguments import whole_number
 from fuzzymeasure._inputs.criteria import list_names, show_subset
 from fuzzymeasure._lattice.closures import unpinned
-from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_regression
-from fuzzymeasure._lattice.minimax import isotonic_minimax
+from fuzzymeasure._lattice.isotonic import isotonic_median, isotonic_minimax, isotonic_regression
 from fuzzymeasure._lattice.subsets import members_of
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._problem.arguments import Constraints, read_constraints
