@@ -1,13 +1,13 @@
-"""The Möbius, zeta and Walsh transforms, in O(m·2^m).
+"""The Möbius, zeta and Walsh transforms, in O(m·2^m), and discrete derivatives.
 
-Each makes one sweep per criterion, and so one operation for each edge of the lattice. See Kaski,
-Kohonen and Westerbäck, "Fast Möbius inversion in semimodular lattices" (arXiv:1603.03889).
+A transform makes one sweep per criterion, and so one operation for each edge of the lattice. See
+Kaski, Kohonen and Westerbäck, "Fast Möbius inversion in semimodular lattices" (arXiv:1603.03889).
 """
 
 import numpy as np
 
 from fuzzymeasure._lattice.subsets import criteria_count, halves
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import FloatArray, Members
 
 
 def mobius_transform(values: FloatArray) -> FloatArray:
@@ -35,6 +35,17 @@ def walsh_transform(values: FloatArray) -> FloatArray:
         with_it /= 2
         without += with_it
     return result
+
+
+def table_derivative(values: FloatArray, members: Members) -> FloatArray:
+    """Return the derivative by each member in turn, as a table over the other criteria.
+
+    The derivative by i is the gain v(S ∪ i) − v(S).
+    """
+    for criterion in reversed(members):
+        without, with_it = halves(values, criterion)
+        values = (with_it - without).ravel()
+    return values
 
 
 def sweep(table: FloatArray, combine: np.ufunc) -> FloatArray:

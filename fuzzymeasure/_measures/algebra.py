@@ -6,7 +6,8 @@ from math import comb, fsum
 import numpy as np
 
 from fuzzymeasure._errors import SizeLimitError
-from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, halves
+from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA
+from fuzzymeasure._lattice.transforms import table_derivative
 from fuzzymeasure._measures.storage import (
     Block,
     BySize,
@@ -15,21 +16,10 @@ from fuzzymeasure._measures.storage import (
     ValueTable,
     subsets_of_size,
 )
-from fuzzymeasure._types import FloatArray, Members
+from fuzzymeasure._types import Members
 
 MAX_SPREAD = 1 << 23
 """The most pairs (subset with a coefficient, part of it) that `spread` lists."""
-
-
-def table_derivative(values: FloatArray, members: Members) -> FloatArray:
-    """Return the derivative by each member in turn, as a table over the other criteria.
-
-    The derivative by i is the gain v(S ∪ i) − v(S).
-    """
-    for criterion in reversed(members):
-        without, with_it = halves(values, criterion)
-        values = (with_it - without).ravel()
-    return values
 
 
 def derivative(function: Storage, members: Members = ()) -> tuple[list[int], Storage]:
@@ -88,14 +78,6 @@ def normalized(count: int, blocks: Sequence[Block]) -> SparseMobius:
     """Return the sum of some blocks, divided by its value on the full set."""
     total = fsum(block.coefficients.sum() for block in blocks)
     return SparseMobius.from_blocks(count, (Block(m, numbers / total) for m, numbers in blocks))
-
-
-def negated(function: Storage) -> Storage:
-    """Return −v."""
-    if not isinstance(function, SparseMobius):
-        return type(function)(-function.values)
-    blocks = tuple(Block(members, -coefficients) for members, coefficients in function.blocks)
-    return SparseMobius(function.count, blocks)
 
 
 def conjugate(function: Storage) -> Storage:

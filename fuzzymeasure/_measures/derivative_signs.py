@@ -14,7 +14,8 @@ import numpy as np
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.junction_tree import junction_tree, lowest_sets
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, members_of
-from fuzzymeasure._measures.algebra import conjugate, derivative, negated, spread, table_derivative
+from fuzzymeasure._lattice.transforms import table_derivative
+from fuzzymeasure._measures.algebra import conjugate, derivative, spread
 from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import Members
@@ -158,5 +159,5 @@ def _dual(function: SparseMobius, order: int) -> SparseMobius | None:
     with suppress(SizeLimitError):
         dual = conjugate(function)
         if isinstance(dual, SparseMobius):
-            return (dual if order % 2 else negated(dual)).sparse()
+            return dual if order % 2 else -dual
     return None

@@ -10,8 +10,9 @@ import scipy
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.transforms import mobius_transform
-from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE, ValueTable, restored_storage
-from fuzzymeasure._types import FloatArray, Members, Name
+from fuzzymeasure._measures.ranks import subset_counts
+from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE, Block, BySize, SparseMobius, ValueTable
+from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
 MAX_CRITERIA, MAX_TABULATED = 100, 20
 MAX_EXPONENT = 200.0
@@ -56,6 +57,9 @@ class Distorted(ValueTable):
 
     def magnitude(self) -> float:
         return 1.0
+
+    def along_chains(self, order: IntArray) -> FloatArray:
+        return self.distortion(np.cumsum(self.weights[order[:, ::-1]], axis=1)[:, ::-1])
 
     def degree(self) -> int:
         """Return 1 if φ is straight, and otherwise the number of criteria that have a weight."""
@@ -112,6 +116,10 @@ class LambdaMeasure(Distorted):
         densities = pd.Series(self.distortion(self.weights), list(criteria))
         return {"densities": densities, "lambda_": float(np.expm1(self.shape[0]))}
 
+    def mean_derivatives(self, subsets: Sequence[Members], chances: FloatArray) -> FloatArray:
+        by_size = chances * subset_counts(chances.size - 1)
+        return np.array([lambda_derivative(self.numbers, members, by_size) for members in subsets])
+
 
 def exponential(levels: Any, exponent: Any) -> Any:
     return levels * scipy.special.exprel(exponent * levels) / scipy.special.exprel(exponent)
@@ -133,7 +141,7 @@ def lambda_derivative(parameters: FloatArray, members: Members, chances: FloatAr
     if not members:
         return means @ chances
     alone = densities[members[0]] * growths[list(members[1:])].prod(axis=0)
-    return alone * (1 + np.expm1(exponent) * (means @ chances))
+    return alone * (chances.sum() + np.expm1(exponent) * (means @ chances))
 
 
 def stored(member: Distorted) -> ValueTable:
@@ -142,8 +150,12 @@ def stored(member: Distorted) -> ValueTable:
 
 
 def restored(saved: dict[str, Any]) -> Any:
-    """Undo the method `saved` of these forms, or of any other."""
-    if "weights" not in saved:
-        return restored_storage(saved)
+    """Undo the method `saved` of any form."""
+    if "by_size" in saved:
+        return BySize(saved["by_size"])
+    if "values" in saved:
+        return ValueTable(saved["values"])
+    if "mobius" in saved:
+        return SparseMobius(saved["count"], tuple(Block(*block) for block in saved["mobius"]))
     kind = Wowa if Wowa.key in saved else LambdaMeasure
     return kind(saved["weights"], saved[kind.key])

@@ -53,7 +53,7 @@ class ChoquetDistribution(Picklable, rv_continuous):
 
     def _stats(self, moments: str = "mv") -> tuple[float, float | None, None, None]:
         variance = None if moments == "m" else dispersion.integral_variance(self._measure)
-        return indices.mean_value(self._measure), variance, None, None
+        return indices.mean_derivative(self._measure, ()), variance, None, None
 
     def _cdf(self, x: FloatArray) -> FloatArray:
         return _over_all_chains(self._values, x, "cdf")

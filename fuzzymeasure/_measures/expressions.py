@@ -10,7 +10,6 @@ from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.tables import match_columns, read_table
-from fuzzymeasure._measures.algebra import negated
 from fuzzymeasure._measures.derivative_signs import find_violation
 from fuzzymeasure._measures.formulations import Program, formulations
 from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE, Storage
@@ -32,7 +31,7 @@ def holds_expression(x: Data) -> bool:
 def choquet(v: Storage, criteria: tuple[Name, ...], X: Data) -> Expression:
     """Return the integral as an expression that is concave or convex by CVXPY's rules."""
     x, shape = _read_scores(X, "X", criteria)
-    signed = {1: formulations(v, x.shape[0]), -1: formulations(negated(v), x.shape[0])}
+    signed = {1: formulations(v, x.shape[0]), -1: formulations(-v, x.shape[0])}
     usable = [(form, sign) for sign, forms in signed.items() for form in forms if not form.binaries]
     for form, sign in sorted(usable, key=lambda each: each[0].size):
         if form.is_lifted:

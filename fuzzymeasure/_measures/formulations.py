@@ -15,7 +15,8 @@ from scipy import sparse
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import SizeLimitError
-from fuzzymeasure._measures.algebra import conjugate, negated, table_derivative
+from fuzzymeasure._lattice.transforms import table_derivative
+from fuzzymeasure._measures.algebra import conjugate
 from fuzzymeasure._measures.storage import TOLERANCE, BySize, Storage, ValueTable
 from fuzzymeasure._measures.structure import is_symmetric, means_by_size
 from fuzzymeasure._types import Expression, FloatArray
@@ -44,7 +45,7 @@ def formulations(v: Storage, rows: int) -> list[Formulation]:
     is_listed = not isinstance(v, ValueTable) or 1 << m <= MAX_ENTRIES
     for sign in (1, -1) * is_listed:  # C(x) under v is C(−x) under −v*, where minima are maxima
         with suppress(SizeLimitError):
-            for sums in _as_sums(v if sign > 0 else negated(conjugate(v)), slack):
+            for sums in _as_sums(v if sign > 0 else -conjugate(v), slack):
                 binaries = sum(s[c < 0, 1:].size for s, k, c in sums if k < s.shape[1])
                 entries = sum(sets.size for sets, *_ in sums)
                 if rows * entries <= MAX_ENTRIES:

@@ -14,11 +14,11 @@ import scipy
 
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.arguments import one_of
-from fuzzymeasure._lattice.subsets import criteria_count, halves, require_table, subset_sizes
-from fuzzymeasure._measures.algebra import derivative, spread, table_derivative
-from fuzzymeasure._measures.distorted import LambdaMeasure, lambda_derivative
+from fuzzymeasure._lattice.subsets import subset_sizes
+from fuzzymeasure._measures.algebra import derivative, spread
 from fuzzymeasure._measures.ranks import subset_counts
 from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, ValueTable, compact
+from fuzzymeasure._measures.structure import means_by_size
 from fuzzymeasure._types import FloatArray, Members
 
 MAX_MATRIX_CRITERIA = 4096
@@ -47,39 +47,36 @@ def everybody(present: Any, absent: Any) -> Any:
 
 def probabilities(presence: Presence, count: int) -> FloatArray:
     """Return the probability of each subset of so many criteria."""
-    sizes = np.arange(count + 1)
-    return presence(sizes, count - sizes)[subset_sizes(count)]
+    return _chances(presence, count)[subset_sizes(count)]
 
 
 def size_probabilities(presence: Presence, count: int) -> FloatArray:
     """Return the probability that 0, 1, … of so many criteria are present."""
+    return _chances(presence, count) * subset_counts(count)
+
+
+def _chances(presence: Presence, count: int) -> FloatArray:
+    """Return the probability of one subset of each size."""
     sizes = np.arange(count + 1)
-    return presence(sizes, count - sizes) * subset_counts(count)
+    return presence(sizes, count - sizes)
 
 
 class _Contrast(NamedTuple):
-    """A linear function of the values on the parts of A, which has two members or more."""
+    """v(A) + v(∅), less the mean of v(C) + v(A ∖ C) over some splits of A in two."""
 
-    of_values: Callable[[FloatArray], float]
+    splits: Callable[[int], Any]
+    """From |A|, the weights of the sizes 1 … |A| − 1 of C."""
     of_coefficient: Callable[[Any, int], Any]
-    """Its value for min_C, from |C| ≥ 1 and |A|."""
-
-
-def _against_splits(values: FloatArray) -> float:
-    """Return v(A) less the mean of v(C) + v(A ∖ C) over the splits of A in two."""
-    return float(values[-1] + values[0] - 2 * values[1:-1].mean())
-
-
-def _against_single_splits(values: FloatArray) -> float:
-    """Return v(A) less the mean of v(i) + v(A ∖ i) over the members i."""
-    alone = 1 << np.arange(criteria_count(values))
-    return float(values[-1] + values[0] - (values[alone] + values[::-1][alone]).mean())
+    """Its value for min_T, from |T ∩ A| ≥ 1 and |A|."""
 
 
 _SPLITS = _Contrast(
-    _against_splits, lambda part, whole: (1 - 0.5 ** (part - 1)) / (1 - 0.5 ** (whole - 1))
+    lambda whole: subset_counts(whole)[1:-1],
+    lambda part, whole: (1 - 0.5 ** (part - 1)) / (1 - 0.5 ** (whole - 1)),
 )
-_SINGLE_SPLITS = _Contrast(_against_single_splits, lambda part, whole: (part > 1) * part / whole)
+_SINGLE_SPLITS = _Contrast(
+    lambda whole: np.arange(1, whole) == 1, lambda part, whole: (part > 1) * part / whole
+)
 _INDICES = {
     "shapley": (None, shapley),
     "banzhaf": (None, banzhaf),
@@ -94,51 +91,39 @@ def interaction(function: Storage, members: Members, index: Any = "shapley") -> 
     """Return the named index of one subset."""
     (contrast, presence), size = _INDICES[one_of("index", index, _INDICES)], len(members)
     if contrast is None or size == 1:
-        return _mean_derivative(function, members, presence)
+        return mean_derivative(function, members, presence)
     if not members:
         return 0.0
-    if isinstance(function, ValueTable):
+    if isinstance(function, SparseMobius):
+        total = 0.0
+        for block in function.blocks:
+            inside = np.isin(block.members, members).sum(axis=1)
+            shares = contrast.of_coefficient(inside, size) * presence(block.size - inside, 0)
+            total += (shares * (inside > 0)) @ block.coefficients
+        return float(total)
+    if isinstance(function, BySize):
+        means = np.correlate(function.values, size_probabilities(presence, function.count - size))
+    else:
         by_part = np.moveaxis(function.cube, members, range(size)).reshape(1 << size, -1)
-        return contrast.of_values(by_part @ probabilities(presence, function.count - size))
-    if isinstance(function, BySize):
-        require_table(size, f"The index {index!r} of this subset")
-        by_size = np.correlate(function.values, size_probabilities(presence, function.count - size))
-        return contrast.of_values(by_size[subset_sizes(size)])
-    total = 0.0
-    for block in function.blocks:
-        inside = np.isin(block.members, members).sum(axis=1)
-        shares = contrast.of_coefficient(inside, size) * presence(block.size - inside, 0)
-        total += (shares * (inside > 0)) @ block.coefficients
-    return float(total)
+        means = means_by_size(ValueTable(by_part @ probabilities(presence, function.count - size)))
+    apart = np.average((means + means[::-1])[1:-1], weights=contrast.splits(size))
+    return float(means[-1] + means[0] - apart)
 
 
-def _mean_derivative(function: Storage, members: Members, presence: Presence) -> float:
-    if not isinstance(function, LambdaMeasure):
-        return mean_value(derivative(function, members)[1], presence)
-    chances = size_probabilities(presence, function.count - len(members))
-    return float(lambda_derivative(function.numbers, members, chances))
-
-
-def mean_value(function: Storage, presence: Presence = shapley) -> float:
-    """Return the mean of v(B)."""
-    if isinstance(function, LambdaMeasure):
-        return _mean_derivative(function, (), presence)
-    if isinstance(function, ValueTable):
-        return float(function.values @ probabilities(presence, function.count))
-    if isinstance(function, BySize):
-        return float(function.values @ size_probabilities(presence, function.count))
-    return float(sum(presence(b.size, 0) * b.coefficients.sum() for b in function.blocks))
+def mean_derivative(function: Storage, members: Members, presence: Presence = shapley) -> float:
+    """Return the mean derivative by the members at B. Without members, it is the mean of v(B)."""
+    if not isinstance(function, SparseMobius):
+        chances = _chances(presence, function.count - len(members))
+        return float(function.mean_derivatives([members], chances)[0])
+    blocks = derivative(function, members)[1].sparse().blocks if members else function.blocks
+    return float(sum(presence(b.size, 0) * b.coefficients.sum() for b in blocks))
 
 
 def importances(function: Storage, presence: Presence = shapley) -> FloatArray:
     """Return each criterion's mean gain, which by default is its Shapley value."""
-    if isinstance(function, LambdaMeasure):
-        return np.array([_mean_derivative(function, (i,), presence) for i in range(function.count)])
-    if isinstance(function := compact(function), ValueTable):
-        weights, values = probabilities(presence, function.count - 1), function.values
-        return np.array([table_derivative(values, (i,)) @ weights for i in range(function.count)])
-    if isinstance(function, BySize):
-        return np.full(function.count, mean_value(BySize(function.weights), presence))
+    if not isinstance(function := compact(function), SparseMobius):
+        alone = [(i,) for i in range(function.count)]
+        return function.mean_derivatives(alone, _chances(presence, function.count - 1))
     means = np.zeros(function.count)
     for block in (block for block in function.blocks if block.size):
         shares = np.repeat(presence(block.size - 1, 0) * block.coefficients, block.size)
@@ -159,15 +144,9 @@ def interaction_matrix(function: Storage, index: Any) -> FloatArray:
         pairs = spread(function, [2], lambda size, _: presence(size - 2, 0), "This index")
         for members, numbers in pairs.blocks:
             upper[*members.T] = numbers
-    elif isinstance(function, BySize):
-        upper = np.triu(upper + interaction(function, (0, 1), index), 1)
-    elif isinstance(function, LambdaMeasure):
-        for pair in combinations(range(function.count), 2):
-            upper[pair] = _mean_derivative(function, pair, presence)
-    elif function.count > 1:
-        weights = probabilities(presence, function.count - 2)
-        for pair in combinations(range(function.count), 2):
-            upper[pair] = table_derivative(function.values, pair) @ weights
+    elif every_pair := list(combinations(range(function.count), 2)):
+        chances = _chances(presence, function.count - 2)
+        upper[np.triu_indices_from(upper, 1)] = function.mean_derivatives(every_pair, chances)
     return upper + upper.T
 
 
@@ -175,7 +154,7 @@ def orness(function: Storage) -> float:
     """Return the mean, over the sizes 1 .. m−1, of the mean value of the sets of that size."""
     m = function.count
     ends = function.value(()) + function.value(tuple(range(m)))
-    return ((m + 1) * mean_value(function) - ends) / (m - 1)
+    return ((m + 1) * mean_derivative(function, ()) - ends) / (m - 1)
 
 
 def veto(function: Storage) -> FloatArray:
@@ -192,10 +171,6 @@ def favor(function: Storage) -> FloatArray:
 
 def _mean_without(function: Storage) -> FloatArray:
     """Return for each i the mean value of the sets without i, under Shapley's weights."""
-    if isinstance(function := compact(function), SparseMobius):
-        lost = importances(function, lambda present, absent: shapley(present + 1, absent))
-        return mean_value(function) - lost
-    if isinstance(function, BySize):
-        return np.full(function.count, function.values[:-1].mean())
-    weights, values = probabilities(shapley, function.count - 1), function.values
-    return np.array([halves(values, i)[0].ravel() @ weights for i in range(function.count)])
+    # Taking i out of B gives such a set, and loses the gain of i wherever i was present.
+    lost = importances(function, lambda present, absent: shapley(present + 1, absent))
+    return mean_derivative(function, ()) - lost

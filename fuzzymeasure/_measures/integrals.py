@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._chunks import chunks
-from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.storage import Block, BySize, SparseMobius, Storage, ValueTable, compact
 from fuzzymeasure._types import FloatArray, IntArray
 
@@ -46,7 +45,7 @@ def choquet(function: Storage, rows: FloatArray) -> FloatArray:
     if isinstance(function, ValueTable):
         order = np.argsort(rows, axis=1)
         steps = np.diff(np.take_along_axis(rows, order, axis=1), axis=1, prepend=0.0)
-        return result + np.einsum("ij,ij->i", steps, _chain_values(function, order) - at_empty)
+        return result + np.einsum("ij,ij->i", steps, function.along_chains(order) - at_empty)
     return result + sum(sets.coefficients @ minima for sets, minima in _minima(function, rows))
 
 
@@ -102,12 +101,8 @@ def sugeno(function: Storage, rows: FloatArray) -> FloatArray:
 
 def _chain_values(function: Storage, order: IntArray) -> FloatArray:
     """Return v(A_j) for each row and j, where A_j holds the criteria order[row, j:]."""
-    if isinstance(function, Distorted):
-        return function.distortion(np.cumsum(function.weights[order[:, ::-1]], axis=1)[:, ::-1])
-    if isinstance(function, ValueTable):
-        return function.values[np.cumsum(1 << order[:, ::-1], axis=1)[:, ::-1]]
-    if isinstance(function, BySize):
-        return np.broadcast_to(function.values[:0:-1], order.shape)
+    if not isinstance(function, SparseMobius):
+        return function.along_chains(order)
     # T lies in A_j for every j up to the lowest rank among its members.
     cells = np.argsort(order, axis=1) + function.count * np.arange(len(order))[:, None]
     leaving = np.zeros(order.size)

@@ -243,7 +243,7 @@ class SetFunction(Picklable):
 
     def is_submodular(self, *, tolerance: float = TOLERANCE) -> bool:
         """Tell whether no gain v(S ∪ i) − v(S) rises as S grows, up to `tolerance`."""
-        return find_violation(algebra.negated(self._storage), 2, self._slack(tolerance)) is None
+        return find_violation(-self._storage, 2, self._slack(tolerance)) is None
 
     def is_supermodular(self, *, tolerance: float = TOLERANCE) -> bool:
         """Tell whether no gain v(S ∪ i) − v(S) falls as S grows, up to `tolerance`."""
@@ -251,7 +251,7 @@ class SetFunction(Picklable):
 
     def is_subadditive(self, *, tolerance: float = TOLERANCE) -> bool:
         """Tell whether v(S ∪ T) + v(∅) ≤ v(S) + v(T) for disjoint S and T, up to `tolerance`."""
-        return subfamilies.is_superadditive(algebra.negated(self._storage), self._slack(tolerance))
+        return subfamilies.is_superadditive(-self._storage, self._slack(tolerance))
 
     def is_superadditive(self, *, tolerance: float = TOLERANCE) -> bool:
         """Tell whether v(S ∪ T) + v(∅) ≥ v(S) + v(T) for disjoint S and T, up to `tolerance`."""

@@ -1,11 +1,15 @@
-"""The three forms in which a set function is stored. They know criteria only by position."""
+"""The three forms in which a set function is stored. They know criteria only by position.
+
+Two of them list values, and answer the same questions. So most algorithms have two cases: one for
+those, and one for Möbius coefficients.
+"""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +22,8 @@ from fuzzymeasure._lattice.subsets import (
     require_table,
     subset_sizes,
 )
-from fuzzymeasure._lattice.transforms import mobius_transform, zeta_transform
-from fuzzymeasure._measures.ranks import (
-    least_order,
-    mobius_by_size,
-    rank_shares,
-)
+from fuzzymeasure._lattice.transforms import mobius_transform, table_derivative, zeta_transform
+from fuzzymeasure._measures.ranks import least_order, mobius_by_size, rank_shares, subset_counts
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name
 
 TOLERANCE = 1e-6
@@ -39,19 +39,35 @@ MAX_COEFFICIENTS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class ValueTable:
-    """The values of all subsets, in binary order."""
+class _Listed:
+    """Values from the empty set to the full set. Read backwards, they are of the complements."""
 
     values: FloatArray
+
+    @property
+    def numbers(self) -> FloatArray:
+        """The numbers as they are stored."""
+        return self.values
+
+    def magnitude(self) -> float:
+        """Return the largest absolute value."""
+        return float(max(self.values.max(), -self.values.min()))
+
+    def __neg__(self) -> Self:
+        return type(self)(-self.values)
+
+
+class ValueTable(_Listed):
+    """The values of all subsets, in binary order."""
 
     @property
     def count(self) -> int:
         return criteria_count(self.values)
 
     @property
-    def numbers(self) -> FloatArray:
-        """The numbers as they are stored."""
-        return self.values
+    def sizes(self) -> IntArray:
+        """The size of the subset that has each value."""
+        return subset_sizes(self.count)
 
     @property
     def cube(self) -> FloatArray:
@@ -74,9 +90,14 @@ class ValueTable:
     def sparse(self) -> "SparseMobius":
         return SparseMobius.from_table(self.mobius_table())
 
-    def magnitude(self) -> float:
-        """Return the largest absolute value."""
-        return float(max(self.values.max(), -self.values.min()))
+    def along_chains(self, order: IntArray) -> FloatArray:
+        """Return for each row and j the value of the criteria order[row, j:]."""
+        return self.values[np.cumsum(1 << order[:, ::-1], axis=1)[:, ::-1]]
+
+    def mean_derivatives(self, subsets: Sequence[Members], chances: FloatArray) -> FloatArray:
+        """Return the mean derivative by each subset, where a set of s others has chances[s]."""
+        values, weights = self.values, chances[subset_sizes(chances.size - 1)]
+        return np.array([table_derivative(values, members) @ weights for members in subsets])
 
     def degree(self) -> int:
         """Return the size of the largest subset whose coefficient is more than rounding."""
@@ -202,23 +223,23 @@ class SparseMobius:
         blocks = (Block(np.sort(place[members]), numbers) for members, numbers in self.blocks)
         return self.from_blocks(self.count, blocks)
 
+    def __neg__(self) -> "SparseMobius":
+        return SparseMobius(self.count, tuple(Block(sets, -c) for sets, c in self.blocks))
+
     def saved(self) -> dict[str, Any]:
         return {"count": self.count, "mobius": [tuple(block) for block in self.blocks]}
 
 
-@dataclass(frozen=True, eq=False)
-class BySize:
+class BySize(_Listed):
     """A symmetric function: the one value of the subsets of each size from 0."""
-
-    values: FloatArray
 
     @property
     def count(self) -> int:
         return self.values.size - 1
 
     @property
-    def numbers(self) -> FloatArray:
-        return self.values
+    def sizes(self) -> IntArray:
+        return np.arange(self.values.size)
 
     @property
     def weights(self) -> FloatArray:
@@ -232,7 +253,6 @@ class BySize:
         return float(np.diff(self.values[: len(members) + 1], len(members))[0])
 
     def value_table(self) -> FloatArray:
-        require_table(self.count, "Listing every subset")
         return self.values[subset_sizes(self.count)]
 
     def mobius_table(self) -> FloatArray:
@@ -246,8 +266,12 @@ class BySize:
         sample = np.linalg.lstsq(rank_shares(m, order), self.weights)[0]
         return SparseMobius.by_size(m, [self.values[0], *mobius_by_size(m, order) @ sample])
 
-    def magnitude(self) -> float:
-        return float(np.abs(self.values).max())
+    def along_chains(self, order: IntArray) -> FloatArray:
+        return np.broadcast_to(self.values[:0:-1], order.shape)
+
+    def mean_derivatives(self, subsets: Sequence[Members], chances: FloatArray) -> FloatArray:
+        gains = np.diff(self.values, len(subsets[0]))
+        return np.full(len(subsets), gains @ (chances * subset_counts(gains.size - 1)))
 
     def degree(self, noise: float = NEGLIGIBLE_SHARE) -> int:
         return least_order(self.weights / (self.magnitude() or 1.0), noise / self.count)
@@ -259,18 +283,10 @@ class BySize:
         return {"by_size": self.values}
 
 
-Storage: TypeAlias = ValueTable | SparseMobius | BySize
+Listed: TypeAlias = ValueTable | BySize
+Storage: TypeAlias = Listed | SparseMobius
 Named: TypeAlias = tuple[tuple[Name, ...], Storage]
 """The criteria, and a function of them."""
-
-
-def restored_storage(saved: dict[str, Any]) -> Storage:
-    """Undo the method `saved` of any form."""
-    if "by_size" in saved:
-        return BySize(saved["by_size"])
-    if "values" in saved:
-        return ValueTable(saved["values"])
-    return SparseMobius(saved["count"], tuple(Block(*block) for block in saved["mobius"]))
 
 
 def compact(function: Storage) -> Storage:

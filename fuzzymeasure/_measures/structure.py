@@ -6,14 +6,14 @@ from math import comb
 import numpy as np
 import scipy
 
-from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, criteria_count, mask_of, subset_sizes
+from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA, mask_of
 from fuzzymeasure._lattice.transforms import walsh_transform
 from fuzzymeasure._measures.distorted import Distorted
-from fuzzymeasure._measures.ranks import subset_counts
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
     TOLERANCE,
     BySize,
+    Listed,
     SparseMobius,
     Storage,
     ValueTable,
@@ -36,16 +36,16 @@ def additivity(function: Storage) -> int:
     # A Möbius coefficient gathers the rounding of 2^|T| values. The Walsh coefficients of sizes
     # from k up give the root mean square distance to the (k − 1)-additive functions instead.
     squares = walsh_transform(function.values / magnitude) ** 2
-    distances = np.sqrt(np.cumsum(np.bincount(subset_sizes(function.count), squares)[::-1]))[::-1]
+    distances = np.sqrt(np.cumsum(np.bincount(function.sizes, squares)[::-1]))[::-1]
     return int(np.flatnonzero(distances > noise).max(initial=1))
 
 
 def is_symmetric(function: Storage, slack: float) -> bool:
     """Tell whether subsets of one size have one value, and so one Möbius coefficient."""
-    if isinstance(function := compact(function), ValueTable):
-        lowest, highest = range_by_size(function.values)
+    if not isinstance(function := compact(function), SparseMobius):
+        lowest, highest = range_by_size(function)
         return bool((highest - lowest).max() <= slack)
-    for block in () if isinstance(function, BySize) else function.blocks:
+    for block in function.blocks:
         absent = [0.0] * (len(block.members) < comb(function.count, block.size))
         if np.ptp(np.append(block.coefficients, absent)) > slack:
             return False
@@ -54,14 +54,11 @@ def is_symmetric(function: Storage, slack: float) -> bool:
 
 def means_by_size(function: Storage) -> FloatArray:
     """Return the mean value of the subsets of each size."""
-    m = function.count
-    if isinstance(function, BySize):
-        return function.values
-    if isinstance(function, ValueTable):
-        return np.bincount(subset_sizes(m), function.values) / subset_counts(m)
-    means = np.zeros(m + 1)
+    if not isinstance(function, SparseMobius):
+        return np.bincount(sizes := function.sizes, function.values) / np.bincount(sizes)
+    means = np.zeros(function.count + 1)
     for block in function.blocks:
-        holders = scipy.special.binom(np.arange(m + 1), block.size)
+        holders = scipy.special.binom(np.arange(means.size), block.size)
         means += block.coefficients.sum() / holders[-1] * holders
     return means
 
@@ -71,9 +68,9 @@ def pinned_chain(values: FloatArray) -> FloatArray:
     return np.r_[0.0, np.maximum.accumulate(values[1:-1].clip(0, 1)), 1.0]
 
 
-def range_by_size(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+def range_by_size(function: Listed) -> tuple[FloatArray, FloatArray]:
     """Return the least and the greatest value among the subsets of each size."""
-    sizes = subset_sizes(count := criteria_count(values))
+    values, sizes, count = function.values, function.sizes, function.count
     lowest, highest = np.full(count + 1, np.inf), np.full(count + 1, -np.inf)
     np.minimum.at(lowest, sizes, values)
     np.maximum.at(highest, sizes, values)
@@ -82,17 +79,15 @@ def range_by_size(values: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def has_nonnegative_mobius(function: Storage, slack: float) -> bool:
     """Tell whether m(T) ≥ 0 for every non-empty T."""
-    if isinstance(function, ValueTable):
-        # m(T) gathers the rounding of 2^|T| values.
-        rounding = min(slack, _half_of_last_place(function.values) * function.magnitude())
-        least = -np.maximum(slack, rounding * 2.0 ** subset_sizes(function.count))
-        return bool((function.mobius_table() >= least)[1:].all())
+    if isinstance(function, SparseMobius):
+        return all(block.coefficients.min() >= -slack for block in function.blocks if block.size)
     if isinstance(function, BySize):
-        sizes = np.arange(1, function.count + 1)
-        rounding = max(_half_of_last_place(function.values), EPSILON) * function.magnitude()
-        mobius = np.array([function.mobius(tuple(range(size))) for size in sizes])
-        return bool((mobius >= -np.maximum(slack, min(slack, rounding) * 2.0**sizes)).all())
-    return all(block.coefficients.min() >= -slack for block in function.blocks if block.size)
+        mobius = np.array([function.mobius(tuple(range(size))) for size in function.sizes])
+    else:
+        mobius = function.mobius_table()
+    # m(T) gathers the rounding of 2^|T| values.
+    rounding = min(slack, _half_of_last_place(function.values) * function.magnitude())
+    return bool((mobius >= -np.maximum(slack, rounding * 2.0**function.sizes))[1:].all())
 
 
 def has_no_interaction(function: Storage, groups: Sequence[Members], slack: float) -> bool:
@@ -129,11 +124,11 @@ def _are_float32(numbers: FloatArray) -> bool:
 
 
 def _half_of_last_place(numbers: FloatArray) -> float:
-    """Return the rounding of float32 or of nine places as a share, or 0 if neither shows."""
+    """Return the rounding of float32 or of nine places as a share, or else that of float64."""
     if _are_float32(numbers):
         return float(np.finfo(np.float32).eps) / 2
     typed = _ends_after(numbers, 9).all() and not _ends_after(numbers, 8).all()
-    return NEGLIGIBLE_SHARE / 2 if typed else 0.0
+    return NEGLIGIBLE_SHARE / 2 if typed else EPSILON
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -145,20 +140,19 @@ def _ends_after(numbers: FloatArray, places: FloatArray | int) -> np.ndarray:
 
 def are_equal(first: Storage, second: Storage) -> bool:
     """Tell whether two functions of the same criteria hold exactly the same numbers."""
-    if isinstance(first, Distorted) or isinstance(second, Distorted):
-        each = (own.saved().values() for own in (first, second))
-        return type(first) is type(second) and all(map(np.array_equal, *each))
     if isinstance(first, SparseMobius) and isinstance(second, SparseMobius):
         return len(first.blocks) == len(second.blocks) and all(
             np.array_equal(ours.members, theirs.members)
             and np.array_equal(ours.coefficients, theirs.coefficients)
             for ours, theirs in zip(first.blocks, second.blocks, strict=True)
         )
-    if type(first) is type(second) is BySize or first.count > MAX_TABLE_CRITERIA:
+    if type(first) is type(second):
+        return np.array_equal(first.numbers, second.numbers)
+    if isinstance(first, Distorted) or isinstance(second, Distorted):
+        return False
+    if first.count > MAX_TABLE_CRITERIA:
         both = is_symmetric(first, 0.0) and is_symmetric(second, 0.0)
         return both and np.array_equal(means_by_size(first), means_by_size(second))
-    if np.array_equal(first.value_table(), second.value_table()):
-        return True
     # The transforms round, so either form may be the one that the other was computed from.
-    mixed = type(first) is not type(second)
-    return mixed and np.array_equal(first.mobius_table(), second.mobius_table())
+    same_values = np.array_equal(first.value_table(), second.value_table())
+    return same_values or np.array_equal(first.mobius_table(), second.mobius_table())

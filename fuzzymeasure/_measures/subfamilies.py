@@ -11,7 +11,7 @@ import numpy as np
 from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._lattice.closures import largest_below
 from fuzzymeasure._lattice.subsets import disjoint_pairs, require_table, subset_sizes
-from fuzzymeasure._measures.algebra import conjugate, derivative, negated, spread
+from fuzzymeasure._measures.algebra import conjugate, derivative, spread
 from fuzzymeasure._measures.derivative_signs import find_violation
 from fuzzymeasure._measures.indices import everybody, importances, nobody
 from fuzzymeasure._measures.storage import BySize, SparseMobius, Storage, ValueTable, compact
@@ -26,15 +26,11 @@ _CRITERIA_AT_ONCE = 10
 
 def is_self_dual(function: Storage, slack: float) -> bool:
     """Tell whether v equals its conjugate."""
-    function = compact(function)
-    dual = conjugate(function)
-    if isinstance(function, BySize):
-        return _vanishes(function.values - dual.numbers, slack)
-    if isinstance(function, ValueTable) or isinstance(dual, ValueTable):
-        return _vanishes(function.value_table() - dual.value_table(), slack)
-    both = function.blocks + negated(dual).sparse().blocks
+    if not isinstance(dual := conjugate(compact(function)), SparseMobius):
+        return _vanishes(dual.values - conjugate(dual).numbers, slack)
+    both = function.sparse().blocks + (-dual).blocks
     difference = SparseMobius.from_blocks(function.count, both)
-    return _vanishes(difference.numbers, slack) and _vanishes(_chain(difference), slack)
+    return _vanishes(difference.numbers, slack) and _vanishes(_chain(difference).values, slack)
 
 
 def is_balanced(function: Storage, slack: float) -> bool:
@@ -46,7 +42,7 @@ def is_balanced(function: Storage, slack: float) -> bool:
         lowest = highest = function.values
     else:
         require_table(function.count, "is_balanced")
-        lowest, highest = range_by_size(function.value_table())
+        lowest, highest = range_by_size(ValueTable(function.value_table()))
     return bool((np.maximum.accumulate(highest)[:-1] <= lowest[1:] + slack).all())
 
 
@@ -99,11 +95,9 @@ def _falls_evenly(function: Storage, most: int, slack: float, step: float | None
     """Tell whether v falls by `step`, or by any one step, as up to `most` criteria leave."""
     if most < 1:
         return True
-    if isinstance(function := compact(function), ValueTable):
-        sizes, values = subset_sizes(function.count), function.values
-    else:
-        sizes, values = np.arange(function.count + 1), _chain(function)
-    absent, losses = function.count - sizes, values[-1] - values
+    function = compact(function)
+    listed = _chain(function) if isinstance(function, SparseMobius) else function
+    losses, absent = listed.values[-1] - listed.values, function.count - listed.sizes
     step = losses[absent == most].mean() / most if step is None else step
     if not _vanishes((losses - step * absent)[absent <= most], slack):
         return False
@@ -116,14 +110,12 @@ def _falls_evenly(function: Storage, most: int, slack: float, step: float | None
     return _vanishes(np.append(importances(function, everybody) - step, joint.numbers), slack)
 
 
-def _chain(function: SparseMobius | BySize) -> FloatArray:
+def _chain(function: SparseMobius) -> BySize:
     """Return the values of the first 0, 1, …, m criteria."""
-    if isinstance(function, BySize):
-        return function.values
     gains = np.zeros(function.count + 1)
     for members, coefficients in function.blocks:
         gains += np.bincount(members.max(axis=1, initial=-1) + 1, coefficients, gains.size)
-    return np.cumsum(gains)
+    return BySize(np.cumsum(gains))
 
 
 def _vanishes(numbers: FloatArray, slack: float) -> bool:

@@ -11,7 +11,6 @@ from fuzzymeasure._lattice.closures import pinned, upper_closure
 from fuzzymeasure._lattice.subsets import MAX_TABLE_CRITERIA
 from fuzzymeasure._measures.algebra import normalized
 from fuzzymeasure._measures.derivative_signs import find_violation, worst_violations
-from fuzzymeasure._measures.distorted import Distorted
 from fuzzymeasure._measures.storage import (
     NEGLIGIBLE_SHARE,
     TOLERANCE,
@@ -49,7 +48,7 @@ def as_measure(criteria: Sequence[Name], function: Storage, kept: float) -> Stor
 
     Errors up to `kept` stay, and those within the tolerance are corrected.
     """
-    if isinstance(function, Distorted) or _fault(criteria, function, kept) is None:
+    if _fault(criteria, function, kept) is None:
         return function
     fault = _fault(criteria, function, _forgiven_error(function))
     if fault is None:

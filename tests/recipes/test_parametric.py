@@ -71,7 +71,9 @@ def test_a_measure_on_50_criteria_is_recovered_used_and_saved(family):
     copy = pickle.loads(pickle.dumps(solution))
     assert copy.measure == mu == fm.FuzzyMeasure.from_json(mu.to_json())
     assert integral(rows, copy.parameters) == pytest.approx(y, abs=1e-6)
-    for listing in (mu.veto, mu.to_frame, mu.variance, lambda: mu.is_k_tolerant(2)):
+    if family == "lambda":
+        assert mu.veto().mean() == pytest.approx(1 - mu.orness())
+    for listing in (mu.conjugate, mu.to_frame, mu.variance, lambda: mu.is_k_tolerant(2)):
         with pytest.raises(fm.SizeLimitError):
             listing()
     with pytest.raises(fm.SizeLimitError, match="1 × 50 expressions"):
@@ -85,7 +87,7 @@ def test_the_closed_forms_of_a_lambda_measure_match_its_table(exponent):
     storage = LambdaMeasure(np.array([0.1, 0.0, 0.2, 0.3, 0.4]), np.array([exponent]))
     mu = fm.FuzzyMeasure._from_storage(tuple(range(5)), storage)
     table = fm.FuzzyMeasure.from_values(storage.values, order="binary")
-    for method in ("shapley_values", "banzhaf_values", "interaction_matrix", "orness"):
+    for method in ("shapley_values", "banzhaf_values", "interaction_matrix", "orness", "veto"):
         ours, theirs = (np.asarray(getattr(each, method)()) for each in (mu, table))
         assert ours == pytest.approx(theirs, abs=1e-12)
     for method in ("value", "mobius", "interaction"):
