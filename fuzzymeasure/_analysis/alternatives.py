@@ -10,7 +10,6 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.alternatives import as_alternatives
 from fuzzymeasure._inputs.criteria import is_numbered
 from fuzzymeasure._inputs.tables import as_frame, read_table, refuse_square_mapping
-from fuzzymeasure._model.polynomials import Linear
 from fuzzymeasure._problem.extremes import Extremes
 from fuzzymeasure._problem.problem import Problem, require_problem
 from fuzzymeasure._types import EPSILON, Data, FloatArray, Name
@@ -63,11 +62,6 @@ class Alternatives:
     def integrals(self, extremes: Extremes) -> FloatArray:
         """Return the matrix that takes the vector of a measure to the scores."""
         return np.array([extremes.blocks.coordinates.choquet(row) for row in self.rows])
-
-    def lead(self, extremes: Extremes, a: int, b: int) -> Linear:
-        """Return C(a) − C(b)."""
-        blocks, choquet = extremes.blocks, extremes.blocks.coordinates.choquet
-        return Linear(blocks, blocks.join(choquet(self.rows[a]) - choquet(self.rows[b])))
 
     def dominance(self, monotone: bool) -> FloatArray:
         """Return a lower bound on C(a) − C(b) that needs no statement."""

@@ -3,23 +3,24 @@
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fuzzymeasure._analysis.benchmarking.entries import Entry, read_entries, read_problems
 from fuzzymeasure._clock import wait_for_abandoned_work
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import (
     DegenerateScaleError,
     FuzzyMeasureError,
     InfeasibleError,
+    InputError,
     NotInstalledError,
     SizeLimitError,
     SolverError,
@@ -33,6 +34,7 @@ from fuzzymeasure._problem.diagnostics import identified
 from fuzzymeasure._problem.problem import Problem
 from fuzzymeasure._problem.solve import solve
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE, read_limits
+from fuzzymeasure._solvers.choice import is_automatic, read_solver, solver_names
 from fuzzymeasure._solvers.cvxpy.method import installed_solvers
 
 _PATIENCE_SECONDS = 60.0
@@ -46,6 +48,14 @@ _FIGURES = {
     "iterations": "Int64",
     "cpu_seconds": "float64",
 }
+
+
+class _Entry(NamedTuple):
+    """A solver with its options, and what the table calls it."""
+
+    label: Hashable
+    solver: Any
+    options: Mapping[str, Any] | None
 
 
 def compare_solvers(
@@ -79,7 +89,7 @@ def compare_solvers(
         verbose: whether to show a progress bar. By default a mapping of problems gets one in a
             terminal.
     """
-    problems, entries = read_problems(problem), read_entries(solvers)
+    problems, entries = _read_problems(problem), _read_entries(solvers)
     named = not isinstance(problem, Problem)
     read_limits(tolerance, time_limit)
     in_terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -103,8 +113,63 @@ def compare_solvers(
     return frame
 
 
+def _read_problems(given: Any) -> dict[Hashable, Problem]:
+    """Return the problems by name; a single one has the name None."""
+    if isinstance(given, Problem):
+        return {None: given}
+    if not isinstance(given, Mapping):
+        raise InputError(
+            "problem must be a Problem, or a mapping from names to problems such as "
+            f"benchmark_problems(); got {type(given).__name__}."
+        )
+    for name, problem in given.items():
+        if not isinstance(problem, Problem):
+            raise InputError(f"problem[{name!r}] must be a Problem; got {type(problem).__name__}.")
+    return dict(given)
+
+
+def _read_entries(given: Any) -> list[_Entry]:
+    """Return the solvers, of which each may be a name, an object, or either with its options."""
+    if given is None:
+        given = solver_names()
+    if isinstance(given, Mapping):
+        return [_entry(each, f"solvers[{k!r}]")._replace(label=k) for k, each in given.items()]
+    if isinstance(given, str) or _has_options(given) or not isinstance(given, Iterable):
+        given = [given]
+    entries, times = [], Counter[Hashable]()
+    for each in given:
+        entry = _entry(each, "solvers")
+        times[entry.label] += 1
+        # A name that is given twice is the same solver again; objects and options may differ.
+        if times[entry.label] > 1 and not isinstance(each, str):
+            entry = entry._replace(label=f"{entry.label} ({times[entry.label]})")
+        entries.append(entry)
+    return entries
+
+
+def _has_options(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Mapping)
+
+
+def _entry(given: Any, argument: str) -> _Entry:
+    solver, options = given if _has_options(given) else (given, None)
+    if isinstance(solver, tuple | list | Mapping):
+        raise InputError(
+            f"{argument} holds {given!r}. Give a solver, or a pair of a solver and its options, "
+            'such as ("scs", {"eps_abs": 1e-3}).'
+        )
+    if options and is_automatic(solver):
+        raise InputError(f'{argument} gives options to "auto". Name the solver that takes them.')
+    if isinstance(solver, str):
+        return _Entry(solver, solver, options)
+    try:
+        return _Entry(read_solver(solver).name, solver, options)
+    except NotInstalledError:  # one of CVXPY's objects, whose rows will say so
+        return _Entry(solver.name().lower(), solver, options)
+
+
 def _timed_solve(
-    name: Hashable, problem: Problem, entry: Entry, tolerance: float, time_limit: float | None
+    name: Hashable, problem: Problem, entry: _Entry, tolerance: float, time_limit: float | None
 ) -> dict[str, Any]:
     _load_everything()
     wait_for_abandoned_work(_PATIENCE_SECONDS)
