@@ -12,7 +12,7 @@ from fuzzymeasure._inputs.tables import as_frame, as_given, has_labels, read_vec
 from fuzzymeasure._measures.storage import TOLERANCE
 from fuzzymeasure._types import Data, FloatArray, Name
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, function_of, other_kind, whose
+from fuzzymeasure.plot._models import DrawnMeasure, DrawnModel, fitted_steps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ def shapley(measure: Any, *, intervals: Any = None, ax: "Axes | None" = None) ->
             What `bootstrap` returns will do too.
         ax: Where to draw; by default on a new figure.
     """
-    (measure, fitted), note = function_of(measure, "measure"), whose(measure)
+    measure, _, fitted, note = DrawnMeasure.of(measure, "measure")
     known = {} if intervals is None else _read_intervals(intervals, measure.criteria)
     values = measure.shapley_values().to_numpy()
     shown, which = canvas.places_to_show(values, "largest")
@@ -64,7 +64,8 @@ def explanation(
             row is compared with one that is worst in every criterion.
         ax: Where to draw; by default on a new figure.
     """
-    if steps := other_kind(model, "model"):
+    steps = fitted_steps(model, "model")
+    if steps and hasattr(steps.last, "_explanation"):  # as models of choices and fusions have
         if isinstance(row, pd.Series) or getattr(row, "ndim", None) == 1:
             row = as_given(as_frame(row, "row").infer_objects(), row)
         inner = None if baseline is None else steps.transform(baseline)

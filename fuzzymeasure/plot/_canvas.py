@@ -80,6 +80,13 @@ def some_labels(levels: Sequence[Any], most: int) -> dict[int, str]:
     return {place: label(levels[place], 18) for place in at_most(most, len(levels))}
 
 
+def legend(ax: "Axes", lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:
+    # A legend leaves out labels that start with an underscore, so they are written in afterwards.
+    drawn = ax.legend(lines, [""] * len(lines), frameon=False, **style)
+    for text, words in zip(drawn.get_texts(), labels, strict=True):
+        text.set(text=words, **LITERAL)
+
+
 def name_rows(ax: "Axes", labels: Sequence[str]) -> None:
     """Label the rows 0, 1, … from the top down."""
     ax.set_yticks(range(len(labels)), labels, **LITERAL)

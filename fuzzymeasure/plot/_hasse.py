@@ -10,7 +10,7 @@ from fuzzymeasure._errors import SizeLimitError
 from fuzzymeasure._inputs.criteria import positions
 from fuzzymeasure._measures.storage import without_rounding
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import function_of, whose
+from fuzzymeasure.plot._models import DrawnMeasure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,7 @@ def lattice(set_function: Any, *, ax: "Axes | None" = None) -> "Axes":
         set_function: A set function or a fuzzy measure of at most 6 criteria.
         ax: Where to draw; by default on a new figure.
     """
-    set_function, note = function_of(set_function, "set_function")[0], whose(set_function)
+    set_function, _, _, note = DrawnMeasure.of(set_function, "set_function")
     criteria = set_function.criteria
     count = len(criteria)
     if count > _MAX_CRITERIA:

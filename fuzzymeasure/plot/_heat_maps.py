@@ -10,7 +10,7 @@ from fuzzymeasure._errors import InputError
 from fuzzymeasure._learning.saving.record import unseen_of
 from fuzzymeasure._types import FloatArray
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import function_of, other_kind, whose
+from fuzzymeasure.plot._models import DrawnMeasure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,11 +31,9 @@ def interactions(measure: Any, *, ax: "Axes | None" = None) -> "Axes":
             training rows shows are then grey.
         ax: Where to draw; by default on a new figure.
     """
-    other, note = other_kind(measure, "measure"), whose(measure)
-    measure, fitted = function_of(measure, "measure")
+    measure, estimator, _, note = DrawnMeasure.of(measure, "measure")
     matrix = measure.interaction_matrix().to_numpy(copy=True)
-    steps = fitted.steps if fitted else other
-    for members in unseen_of(steps.last) if steps else ():
+    for members in unseen_of(estimator):
         if len(members) == 2:
             matrix[members] = matrix[members[::-1]] = np.nan
     shown, which = canvas.places_to_show(np.nansum(np.abs(matrix), axis=1), "that interact most")

@@ -15,7 +15,7 @@ from fuzzymeasure._measures.integrals import choquet
 from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE
 from fuzzymeasure._types import FloatArray, Name, Subset
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, function_of, levels_of, other_kind, shown_range
+from fuzzymeasure.plot._models import DrawnMeasure, DrawnModel, levels_of, shown_range
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,12 +51,12 @@ def level_curves(
             default at their means.
         ax: Where to draw; by default on a new figure.
     """
-    if other := other_kind(measure, "measure"):
+    function, estimator, fitted, _ = DrawnMeasure.of(measure, "measure")
+    if estimator is not None and fitted is None:
         raise InputError(
-            f"A {type(other.last).__name__} predicts nothing from one row's columns alone. For "
+            f"A {type(estimator).__name__} predicts nothing from one row's columns alone. For "
             "the level curves of its integral, on scores from 0 to 1, pass its measure_."
         )
-    function, fitted = function_of(measure, "measure")
     pair = function.criteria[:2] if criteria is None else read_subset(criteria)
     if len(pair) != 2:
         raise InputError(f"Level curves need two criteria; got {list_names(pair)}.")
@@ -109,23 +109,19 @@ def _draw(ax: "Axes", across: _Axis, upwards: _Axis, heights: FloatArray) -> Non
 
 
 def _axis_of(fitted: DrawnModel, place: int) -> _Axis:
-    utility, title = fitted.model.scaler.functions[place], canvas.label(fitted.names[place])
+    utility = fitted.model.scaler.functions[place]
     if (levels := levels_of(fitted.model.scaler.columns, place)) and (count := len(levels.labels)):
         points = np.linspace(-0.499, count - 0.501, max(_POINTS, 4 * count))
         marks = canvas.some_labels(levels.labels, _MOST_MARKS)
-        return _Axis(title, points, utility(np.rint(points)), marks)
+        return _Axis(canvas.label(fitted.names[place]), points, utility(np.rint(points)), marks)
     knots = utility.knots
     low, high = shown_range(knots, 0.01 if len(knots) > _MANY_KNOTS else 0.15)
     points = (
         np.linspace(low, high, _POINTS) if low < high else low + np.linspace(-0.5, 0.5, _POINTS)
     )
-    if not fitted.steps.front:
-        return _Axis(title, points, utility(points))
-    raw = _before_front(fitted, place, points)
-    if raw is None:
-        return _Axis(f"{title} (after the steps in front)", points, utility(points))
+    title, raw = fitted.axis(place, points)
     order = np.argsort(raw)
-    return _Axis(title, raw[order], utility(points)[order])
+    return _Axis(canvas.label(title, 90), raw[order], utility(points)[order])
 
 
 def _resting_row(criteria: Sequence[Name], pair: Sequence[Name], others: Any) -> FloatArray:
@@ -161,20 +157,3 @@ def _resting_utilities(fitted: DrawnModel, pair: Sequence[Name], others: Any) ->
             f"others has {row[name].iloc[0]!r} for {name!r}, which is none of its levels."
         )
     return np.where(given, scaler.transform(values)[0], resting)
-
-
-def _before_front(fitted: DrawnModel, place: int, points: FloatArray) -> FloatArray | None:
-    """Return the raw values that the steps in front turn into these, if they can be undone."""
-    middles = [np.median(utility.knots) for utility in fitted.model.scaler.functions]
-    rows: Any = np.tile(middles, (len(points), 1))
-    rows[:, place] = points
-    try:
-        for step in reversed(fitted.steps.front):
-            rows = step.inverse_transform(rows)
-        columns = list(getattr(fitted.steps.front[0], "feature_names_in_", range(rows.shape[1])))
-        name = fitted.names[place]
-        source = place if name not in columns and name == f"x{place}" else columns.index(name)
-        raw = np.asarray(rows)[:, source].astype(np.float64)
-    except (AttributeError, ValueError, TypeError):  # a transformer need not have an inverse
-        return None
-    return raw if np.isfinite(raw).all() and np.ptp(raw) > 0 else None

@@ -1,5 +1,6 @@
 """A fitted estimator, or a `Pipeline` that ends in one, as the figures see it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from scipy.special import expit
 
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._learning.data.columns import Columns
+from fuzzymeasure._learning.estimators.base import ChoquetEstimator
 from fuzzymeasure._learning.estimators.lifecycle import Estimator
 from fuzzymeasure._learning.fitting.model import ChoquetModel
 from fuzzymeasure._learning.selection.pipelines import Chain
@@ -38,24 +40,15 @@ class DrawnModel:
     names: tuple[Name, ...]
 
     @classmethod
-    def of(cls, value: Any, argument: str = "model") -> "DrawnModel":
-        if other := other_kind(value, argument):
+    def of(cls, value: Any) -> "DrawnModel":
+        steps = fitted_steps(value, "model") or Chain.of(value, "model")
+        if not isinstance(steps.last, ChoquetEstimator):
             raise InputError(
-                f"This figure does not take a {type(other.last).__name__}. Use plot.shapley, "
+                f"This figure does not take a {type(steps.last).__name__}. Use plot.shapley, "
                 "plot.interactions or plot.explanation."
             )
-        steps = _fitted(Chain.of(value, argument), argument)
         model = steps.last._model()
         return cls(steps, model, steps.names(model.measure.criteria))
-
-    @classmethod
-    def find(cls, value: Any, argument: str) -> "DrawnModel | None":
-        return cls.of(value, argument) if Chain.find(value) else None
-
-    @property
-    def measure(self) -> SetFunction:
-        """The measure, with the criteria under their `names`."""
-        return self.model.measure._from_storage(self.names, self.model.measure._storage)
 
     @property
     def quantity(self) -> str:
@@ -74,6 +67,24 @@ class DrawnModel:
     def utilities(self, X: Data) -> FloatArray:
         return self.model.scaler.transform(self.values(X, quietly=True))
 
+    def axis(self, place: int, points: FloatArray) -> tuple[str, FloatArray]:
+        """Return a title for values of a criterion, and them in the unit of the raw column."""
+        name, front = self.names[place], self.steps.front
+        if not front:
+            return str(name), points
+        middles = [np.median(utility.knots) for utility in self.model.scaler.functions]
+        rows: Any = np.tile(middles, (len(points), 1))
+        rows[:, place] = points
+        with suppress(AttributeError, ValueError, TypeError):  # a step need not have an inverse
+            for step in reversed(front):
+                rows = step.inverse_transform(rows)
+            columns = list(getattr(front[0], "feature_names_in_", range(rows.shape[1])))
+            source = place if name not in columns and name == f"x{place}" else columns.index(name)
+            raw = np.asarray(rows)[:, source].astype(np.float64)
+            if np.isfinite(raw).all() and np.ptp(raw) > 0:
+                return str(name), raw
+        return f"{name} (after the steps in front)", points
+
     def predictions(self, utilities: FloatArray) -> FloatArray:
         """Return one number per row. That of ordered classes is their mean rank from 0."""
         estimator, scores = self.steps.last, self.model.scores(utilities)
@@ -82,43 +93,42 @@ class DrawnModel:
         return expit(scores).sum(axis=1) if hasattr(estimator, "predict_proba") else scores[:, 0]
 
 
-def other_kind(value: Any, argument: str) -> Chain | None:
-    """Return the steps of a fitted model whose prediction is no function of one row's utilities.
+class DrawnMeasure(NamedTuple):
+    """A set function, and the estimator that it comes from, if any."""
 
-    The figures draw its `measure_`, and what its `_explanation(row, baseline)` returns: the
-    contributions by their labels, a title, and what they contribute to. `_whose()` says what
-    `measure_` stands for.
-    """
+    function: SetFunction
+    estimator: Any = None
+    fitted: DrawnModel | None = None
+    """None unless the estimator predicts from one row's utilities."""
+    note: str = ""
+    """What the measure stands for, if the estimator has others too."""
+
+    @classmethod
+    def of(cls, value: Any, argument: str) -> "DrawnMeasure":
+        if isinstance(value, SetFunction):
+            return cls(value)
+        if (steps := fitted_steps(value, argument)) is None:
+            raise InputError(
+                f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure, "
+                f"or a fitted estimator; got a {type(value).__name__}."
+            )
+        if not isinstance(steps.last, ChoquetEstimator):
+            words = steps.last._whose()
+            return cls(steps.last.measure_, steps.last, note=f" ({words})" if words else "")
+        fitted = DrawnModel.of(value)
+        measure = fitted.model.measure
+        return cls(measure._from_storage(fitted.names, measure._storage), steps.last, fitted)
+
+
+def fitted_steps(value: Any, argument: str) -> Chain | None:
+    """Return the steps of a model that has a measure, or None for anything else."""
     steps = Chain.find(value, Estimator)
-    is_other = steps and hasattr(steps.last, "explain") and not Chain.find(value)
-    return _fitted(steps, argument) if steps and is_other else None
-
-
-def whose(value: Any) -> str:
-    """Return the note for a figure of `measure_`, if the model has other measures too."""
-    words = (steps := other_kind(value, "measure")) and steps.last._whose()
-    return f" ({words})" if words else ""
-
-
-def _fitted(steps: Chain, argument: str) -> Chain:
+    if steps is None or not hasattr(steps.last, "explain"):
+        return None
     if not hasattr(steps.last, "measure_"):
         kind = "Pipeline" if steps.front else type(steps.last).__name__
         raise InputError(f"{argument} is a {kind} with no fit. Call fit first.")
     return steps
-
-
-def function_of(value: Any, argument: str) -> tuple[SetFunction, DrawnModel | None]:
-    """Return a set function as it is, or the measure of a model."""
-    if fitted := DrawnModel.find(value, argument):
-        return fitted.measure, fitted
-    if other := other_kind(value, argument):
-        return other.last.measure_, None
-    if not isinstance(value, SetFunction):
-        raise InputError(
-            f"{argument} must be a FuzzyMeasure or a SetFunction, such as solution.measure, or a "
-            f"fitted estimator; got a {type(value).__name__}."
-        )
-    return value, None
 
 
 def levels_of(columns: Columns, place: int) -> Levels | None:

@@ -15,7 +15,14 @@ from fuzzymeasure._learning.scaling.curves import FittedScaler
 from fuzzymeasure._measures.storage import NEGLIGIBLE_SHARE
 from fuzzymeasure._types import Data, FloatArray, Name, Subset
 from fuzzymeasure.plot import _canvas as canvas
-from fuzzymeasure.plot._models import DrawnModel, Levels, levels_of, shown_range
+from fuzzymeasure.plot._models import (
+    DrawnMeasure,
+    DrawnModel,
+    Levels,
+    fitted_steps,
+    levels_of,
+    shown_range,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,17 +36,17 @@ _PANEL_WIDTH, _PANEL_HEIGHT, _LETTERS_A_LINE = 2.7, 2.1, 30
 
 
 class _Panel(NamedTuple):
-    """Heights at `points`, which are numbers, or else places among `levels`."""
+    """Curves at `points`, which are numbers, or else places among `levels`."""
 
     name: Name
     levels: Levels | None
     points: Any
-    heights: FloatArray
-    missing: float | None
+    curves: list[FloatArray]
+    """The heights of each. Of several, the last is the mean of the others."""
+    missing: list[float]
+    """The height of a missing value under each, if there are any."""
     deciles: Any = ()
     drawstyle: str = "default"
-    own: Sequence[tuple[Any, FloatArray, float | None]] = ()
-    """The label, `heights` and `missing` of each alternative that has a curve of its own."""
 
 
 def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = None) -> "Axes":
@@ -80,7 +87,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
             column, levels = values[:, place], levels_of(trained, place)
         points = _points(present := column[np.isfinite(column)], levels)
         cells = pd.Series(points if levels is None else levels.labels[points])
-        if has_gaps := np.isnan(column).any():
+        if np.isnan(column).any():
             cells = cells.reindex(range(len(cells) + 1))
         if fitted.steps.front and levels is not None:
             cells = cells.astype(frame[name].dtype)
@@ -88,9 +95,9 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
         varied[name] = cells.repeat(len(rows)).reset_index(drop=True)
         utilities = fitted.utilities(as_given(varied, X))
         heights = fitted.predictions(utilities).reshape(len(cells), -1).mean(axis=1)
-        missing = heights[-1] if has_gaps else None
+        heights, missing = np.split(heights, [len(points)])
         deciles = np.quantile(present, np.arange(1, 10) / 10) if present.size and not levels else ()
-        panels.append(_Panel(name, levels, points, heights[: len(points)], missing, deciles))
+        panels.append(_Panel(name, levels, points, [heights], list(missing), deciles))
         # Behind other steps, several criteria can depend on one column.
         changes = np.abs(utilities.reshape(-1, *unvaried.shape) - unvaried)
         dependent.append(changes.max(axis=(0, 1)) > NEGLIGIBLE_SHARE)
@@ -98,7 +105,7 @@ def effects(model: Any, X: Data, *, columns: Subset = None, ax: "Axes | None" = 
         utilities, groups = fitted.model.scaler.transform(values), np.transpose(dependent)
         shares = fitted.model.importances(utilities, np.ones(len(frame)), groups=groups)
         # Columns that a step mixes, as PCA does, have the same criteria and so the same share.
-        spans = np.array([np.ptp(each.heights) if each.points.size else 0 for each in panels])
+        spans = np.array([np.ptp(each.curves) if each.points.size else 0 for each in panels])
         order = np.lexsort((-spans, -shares.round(12)))
         panels = [panels[place] for place in order[: canvas.MOST_SHOWN]]
     return _draw_all(ax, panels, fitted.quantity)
@@ -115,31 +122,32 @@ def utilities(model_or_scaler: Any, *, ax: "Axes | None" = None) -> "Axes":
             a fitted `CriteriaScaler`.
         ax: Where to draw; by default on a new figure. Several panels are new Axes in its room.
     """
-    fitted = DrawnModel.find(model_or_scaler, "model_or_scaler")
-    holder = getattr(model_or_scaler, "scaler_", model_or_scaler)
-    scaler = fitted.model.scaler if fitted else getattr(holder, "_fitted", None)
-    own = list(getattr(model_or_scaler, "scalers_", {}).items())
+    steps = fitted_steps(model_or_scaler, "model_or_scaler")
+    holder = steps.last if steps else model_or_scaler
+    scaler = getattr(getattr(holder, "scaler_", holder), "_fitted", None)
     if not isinstance(scaler, FittedScaler):
         raise InputError(
             "model_or_scaler must be a fitted CriteriaScaler, or a fitted estimator; this "
-            f"{type(model_or_scaler).__name__} has no utility curves. Call fit first."
+            f"{type(holder).__name__} has no utility curves.{'' if steps else ' Call fit first.'}"
         )
     names, shown, which = scaler.columns.names, list(range(len(scaler.functions))), ""
-    if fitted is not None:
-        shares, names = fitted.measure.shapley_values().to_numpy(), fitted.names
+    fitted = None
+    if steps:
+        measure, _, fitted, _ = DrawnMeasure.of(model_or_scaler, "model_or_scaler")
+        names, shares = measure.criteria, measure.shapley_values().to_numpy()
         shown, which = canvas.places_to_show(shares, "most important")
-    panels = []
+    own, panels = getattr(holder, "scalers_", {}), []
     for place in shown:
         utility, levels = scaler.functions[place], levels_of(scaler.columns, place)
-        points = utility.knots if levels is None else np.arange(len(levels.labels))
-        panel = _Panel(names[place], levels, points, utility(points.astype(float)), utility.missing)
-        curves = ((label, s._fitted.functions[place]) for label, s in own)
-        panel = panel._replace(own=[(at, u(points.astype(float)), u.missing) for at, u in curves])
-        if utility.shape == "steps":
-            rises = utility.direction == "increasing"
-            panel = panel._replace(drawstyle="steps-post" if rises else "steps")
-        panels.append(panel)
-    return _draw_all(ax, panels, "utility", which)
+        points: Any = utility.knots if levels is None else np.arange(len(levels.labels))
+        functions = [*(each._fitted.functions[place] for each in own.values()), utility]
+        curves = [function(points.astype(float)) for function in functions]
+        missing = [function.missing for function in functions if function.missing is not None]
+        stairs = "steps-post" if utility.direction == "increasing" else "steps"
+        style = stairs if utility.shape == "steps" else "default"
+        name, raw = fitted.axis(place, points) if fitted and not levels else (names[place], points)
+        panels.append(_Panel(name, levels, raw, curves, missing, drawstyle=style))
+    return _draw_all(ax, panels, "utility", which, list(own))
 
 
 def _as_numbers(column: pd.Series) -> tuple[FloatArray, Levels | None]:
@@ -165,8 +173,14 @@ def _points(present: FloatArray, levels: Levels | None) -> Any:
     return np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
 
 
-def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: str = "") -> "Axes":
-    """Draw the panels on one vertical scale, and return the Axes whose room they take."""
+def _draw_all(
+    ax: "Axes | None",
+    panels: Sequence[_Panel],
+    quantity: str,
+    note: str = "",
+    own: Sequence[Any] = (),
+) -> "Axes":
+    """Draw the panels on one vertical scale. `own` labels the curves before the last."""
     count = len(panels)
     across = count if count <= 3 else min(5, int(np.ceil(np.sqrt(count))))
     down = -(-count // across)
@@ -183,8 +197,7 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
         cells = [room.figure.add_subplot(grid[place]) for place in range(count)]
         room.set_axis_off()
         room.set_in_layout(False)
-    heights = [h for panel in panels for h in (*panel.heights, panel.missing) if h is not None]
-    heights += [h for panel in panels for _, own, gap in panel.own for h in (*own, gap or 0)]
+    heights = [h for panel in panels for h in np.append(panel.curves, panel.missing)]
     low, high = min(heights, default=0.0), max(heights, default=0.0)
     margin = 0.08 * (high - low) or 0.5
     for place, (cell, panel) in enumerate(zip(cells, panels, strict=True)):
@@ -194,29 +207,20 @@ def _draw_all(ax: "Axes | None", panels: Sequence[_Panel], quantity: str, note: 
             cell.set_yticks([])
         else:
             cell.set_ylabel(quantity, **canvas.LITERAL)
-    if 0 < len(own := panels[0].own) <= _MOST_LEVELS:
-        labels = [*(canvas.label(label, 16) for label, *_ in own), "(mean)"]
-        # Given handles, a label may start with an underscore.
-        legend = cells[0].legend(
-            cells[0].lines[: len(labels)], labels, frameon=False, fontsize="x-small"
-        )
-        for text in legend.get_texts():
-            text.set(**canvas.LITERAL)
+    if 0 < len(own) <= _MOST_LEVELS:
+        labels = [*(canvas.label(label, 16) for label in own), "(mean)"]
+        canvas.legend(cells[0], cells[0].lines[: len(labels)], labels, fontsize="x-small")
     cells[0].annotate(note, (0, 1.1), xycoords="axes fraction", size="small")
     return room
 
 
 def _draw(ax: "Axes", panel: _Panel) -> None:
-    points, heights, levels = panel.points, panel.heights, panel.levels
-    style: dict[str, Any] = {"color": canvas.BLUE, "markersize": 3, "drawstyle": panel.drawstyle}
-    order = np.arange(len(points))
-    if levels is not None and not levels.ordered:
-        order = np.argsort(heights, kind="stable")
-    for place, (_, own, _) in enumerate(panel.own):
-        look = ".:" if levels else "-"
-        ax.plot(points, own[order], look, color=f"C{place}", linewidth=0.9)
-    if panel.own:
-        style["color"] = "black"
+    points, levels, (*own, heights) = panel.points, panel.levels, panel.curves
+    colour = "black" if own else canvas.BLUE
+    style: dict[str, Any] = {"color": colour, "markersize": 3, "drawstyle": panel.drawstyle}
+    order = np.argsort(heights, kind="stable") if levels and not levels.ordered else slice(None)
+    for place, curve in enumerate(own):
+        ax.plot(points, curve[order], ".:" if levels else "-", color=f"C{place}", linewidth=0.9)
     if levels is None:
         ax.plot(points, heights, marker="o" if len(points) <= _MOST_LEVELS else "", **style)
         deciles = [decile for decile in panel.deciles if points[0] <= decile <= points[-1]]
@@ -228,12 +232,13 @@ def _draw(ax: "Axes", panel: _Panel) -> None:
         if not levels.ordered and len(points) < len(levels.labels):
             note = f"the {len(points)} most common of {len(levels.labels):,} levels"
             ax.set_title(note, fontsize="x-small", color=canvas.GREY)
-    if panel.missing is not None:
+    if panel.missing:
         dashed: dict[str, Any] = {"linestyle": "--", "linewidth": 0.9}
-        for place, (*_, gap) in enumerate(panel.own):
-            ax.axhline(gap or 0, color=f"C{place}", **dashed)
-        colour = "black" if panel.own else canvas.RED
-        ax.axhline(panel.missing, color=colour, label="missing", **dashed)
+        for place, gap in enumerate(panel.missing[:-1]):
+            ax.axhline(gap, color=f"C{place}", **dashed)
+        ax.axhline(
+            panel.missing[-1], color=colour if own else canvas.RED, label="missing", **dashed
+        )
         ax.legend(frameon=False, fontsize="x-small")
     lines = textwrap.wrap(canvas.label(panel.name, 3 * _LETTERS_A_LINE - 10), _LETTERS_A_LINE)
     ax.set_xlabel("\n".join(lines), fontsize="small", **canvas.LITERAL)

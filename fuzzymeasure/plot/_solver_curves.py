@@ -127,11 +127,7 @@ def _steps(ax: "Axes | None", curves: Mapping[Any, tuple[Any, Any]], **style: An
     )
     for label, (x, y) in zip(labels, curves.values(), strict=True):
         lines += ax.step(x, y, next(formats), where="post", label=label, **style)
-    # A legend leaves out labels that start with an underscore, so they are written in afterwards.
-    legend = ax.legend(lines, [""] * len(lines), loc="upper left", bbox_to_anchor=(1, 1))
-    legend.set_frame_on(False)
-    for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=line.get_label(), **canvas.LITERAL)
+    canvas.legend(ax, lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
     ax.grid(color=canvas.PALE_GREY, linewidth=0.4)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

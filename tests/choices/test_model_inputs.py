@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
 
 import fuzzymeasure as fm
 from tests.choices.trips import CRITERIA, DIRECTIONS, IN_ONE_TURN, MODES, keys, own_tastes, trips
@@ -218,6 +219,8 @@ def test_figures_show_each_alternatives_curve_and_a_rows_lead(full):
         assert line.get_ydata() == pytest.approx(scaler.curves_["price"].to_numpy())
     gaps = [line.get_ydata()[0] for line in figure.axes[3].lines[len(scalers) :]]
     assert gaps == pytest.approx([scaler.missing_utilities_["comfort"] for scaler in scalers])
+    last = fm.plot.utilities(Pipeline([("choices", model)]), ax=Figure().add_subplot())
+    assert len(last.figure.axes[1].lines) == len(scalers)
     rows = data["X"].iloc[30:32]
     ax = fm.plot.explanation(model, rows.iloc[0], rows.iloc[1:], ax=Figure().add_subplot())
     lead = model.scale_ * np.subtract(*model.measure_.choquet(model.scaler_.transform(rows)))

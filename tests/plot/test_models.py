@@ -135,6 +135,16 @@ def test_level_curves_join_rows_of_equal_prediction(front):
         assert_allclose(model.predict(points), level, atol=0.02)
 
 
+def test_utilities_behind_other_steps_are_in_raw_units_or_say_that_they_are_not():
+    rows = X[["debt", "age"]]
+    alone, behind, one_way = (
+        panels(fm.plot.utilities(make_pipeline(*front, fm.ChoquetRegressor()).fit(rows, AMOUNTS)))
+        for front in ([], [StandardScaler()], [make_column_transformer((StandardScaler(), [0]))])
+    )
+    assert_allclose(behind["debt"].lines[0].get_data(), alone["debt"].lines[0].get_data())
+    assert "(after the steps in front)" in next(iter(one_way)).replace("\n", " ")
+
+
 def test_level_curves_name_levels_and_refuse_a_score_for_the_others():
     ax = fm.plot.level_curves(MODEL, ["debt", "grade"], others={"region": "east"})
     assert labels(ax) == loans.GRADES
