@@ -205,7 +205,7 @@ def test_folds_keep_people_whole(monkeypatch):
         return on_fold(fitter, test, candidates)
 
     monkeypatch.setattr(search, "_on_fold", watched)
-    fit(trips(100, own_tastes, people=6), person=True, **LOGIT | {"alpha": [1e-3, 1]})
+    fit(trips(100, own_tastes, people=6), person=True, cv=3, **LOGIT | {"alpha": [1e-3, 1]})
     assert {(len(train), len(test), len(train | test)) for train, test in seen} == {(4, 2, 6)}
 
 
@@ -244,3 +244,29 @@ def test_a_self_tuned_fit_ignores_the_order_of_rows_and_the_workers(capsys):
     )
     ours, theirs = (m.predict_proba(table[CRITERIA], **keys(table, True)) for m in (model, other))
     assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize("person", [False, True])
+def test_attributes_that_are_set_by_hand_are_matched_by_label(table, person):
+    model = fit(table, person=person, per_alternative=True, **SMOOTH)
+    expected = model.predict_proba(table[CRITERIA], **keys(table, person))
+    for name in ("measures_", "person_measures_"):
+        own = reversed(getattr(model, name).items())
+        setattr(model, name, {label: mu._reordered(CRITERIA[::-1]) for label, mu in own})
+    model.constants_ = model.constants_[::-1]
+    found = model.predict_proba(table[CRITERIA], **keys(table, person))
+    np.testing.assert_allclose(found, expected)
+
+
+def test_a_measure_and_a_new_constant_can_be_set_by_hand(table):
+    model, rows = fit(table, **LOGIT), table[CRITERIA][:2]
+    weights = {name: float(name == CRITERIA[0]) for name in reversed(CRITERIA)}
+    model.measure_, model.scale_ = fm.FuzzyMeasure.from_weights(weights), 2.0
+    model.constants_["tram"] = 0.7
+    scores = 2 * model.scaler_.transform(rows)[:, 0] + [0.7, model.constants_[MODES[0]]]
+    found = model.predict_proba(rows, [0, 0], ["tram", MODES[0]])
+    np.testing.assert_allclose(found, softmax(scores))
+
+    model.measure_ = fm.FuzzyMeasure.from_weights([0.5, 0.5])
+    with pytest.raises(fm.InputError, match="measure_ must be a FuzzyMeasure on the criteria"):
+        model.predict_proba(rows, [0, 0], MODES[:2])

@@ -8,7 +8,9 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fuzzymeasure._errors import InputError, warn
+from fuzzymeasure._inputs.arguments import finite_number
 from fuzzymeasure._inputs.criteria import list_names
+from fuzzymeasure._inputs.tables import read_vector
 from fuzzymeasure._learning.choices.document import read_choices, saved_choices
 from fuzzymeasure._learning.choices.forecast import Forecast
 from fuzzymeasure._learning.choices.intervals import (
@@ -22,7 +24,7 @@ from fuzzymeasure._learning.choices.offers import Offers, centred, log_softmax, 
 from fuzzymeasure._learning.choices.people import with_people
 from fuzzymeasure._learning.choices.search import ChoiceSearch, Fitter
 from fuzzymeasure._learning.choices.summary import FITS, summarise
-from fuzzymeasure._learning.estimators.lifecycle import Estimator
+from fuzzymeasure._learning.estimators.lifecycle import Estimator, stated_measure
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
 from fuzzymeasure._learning.fitting.arguments import Settings
 from fuzzymeasure._learning.fitting.unseen import unseen_pairs
@@ -295,15 +297,34 @@ class ChoquetChoiceModel(Estimator):
             )
 
     def _model(self) -> ChoiceModel:
-        """Return the model that the public attributes state."""
+        """Return the model that the public attributes state, whoever has set them."""
         check_is_fitted(self, "measure_")
-        scalers = [each._fitted for each in (*self.scalers_.values(), self.scaler_)]
-        own = map(Taste, self.measures_.values(), self.scales_)
-        tastes = [*own, Taste(self.measure_, self.scale_)]
-        constants = np.pad(np.vstack([self.person_constants_, self.constants_]), ((0, 0), (0, 1)))
-        personal = list(map(Taste, self.person_measures_.values(), self.person_scales_))
-        labels = self.constants_.index, self.person_scales_.index
-        return ChoiceModel(scalers, tastes, constants, *labels, personal)
+        criteria = self.scaler_._fitted.columns.names
+        alternatives, people = self.constants_.index, self.person_scales_.index
+        scale = finite_number("scale_", self.scale_, at_least=0)
+        common = Taste(stated_measure("measure_", self.measure_, criteria), scale)
+
+        def tastes(attribute: str, scales: pd.Series, labels: pd.Index) -> list[Taste]:
+            own, scale_of = getattr(self, attribute), scales.to_dict()
+            return [
+                Taste(stated_measure(f"{attribute}[{x!r}]", own[x], criteria), scale_of[x])
+                if x in own
+                else common
+                for x in (labels if own else ())
+            ]
+
+        scalers = [self.scalers_.get(x, self.scaler_) for x in alternatives if self.scalers_]
+        shared = read_vector(self.constants_, "constants_")
+        personal = self.person_constants_.reindex(people, columns=alternatives).to_numpy(float)
+        constants = np.vstack([np.where(np.isnan(personal), shared, personal), shared])
+        return ChoiceModel(
+            [each._fitted for each in (*scalers, self.scaler_)],
+            [*tastes("measures_", self.scales_, alternatives), common],
+            np.pad(constants, ((0, 0), (0, 1))),
+            alternatives,
+            people,
+            tastes("person_measures_", self.person_scales_, people),
+        )
 
     def _explanation(self, row: Data, baseline: Data) -> tuple[pd.Series, str, str]:
         """For `plot.explanation`, which knows no alternative and no person."""

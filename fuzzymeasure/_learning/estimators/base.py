@@ -16,7 +16,7 @@ from fuzzymeasure._learning.data.classes import known_places, recoding_hint
 from fuzzymeasure._learning.data.dataset import Dataset, Sample
 from fuzzymeasure._learning.data.remote import RemoteDataset
 from fuzzymeasure._learning.data.targets import read_target
-from fuzzymeasure._learning.estimators.lifecycle import Estimator
+from fuzzymeasure._learning.estimators.lifecycle import Estimator, stated_measure
 from fuzzymeasure._learning.estimators.remote import is_dask_table, read_dataset, score_of
 from fuzzymeasure._learning.estimators.scaler import CriteriaScaler
 from fuzzymeasure._learning.estimators.summary import summarise
@@ -29,7 +29,6 @@ from fuzzymeasure._learning.fitting.response import Response
 from fuzzymeasure._learning.fitting.unseen import unseen_sets
 from fuzzymeasure._learning.saving.models import read_model, saved_model
 from fuzzymeasure._learning.saving.record import record_of
-from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._types import Data, FloatArray
 
 
@@ -205,7 +204,7 @@ class ChoquetEstimator(Estimator):
     def _model(self) -> ChoquetModel:
         """Return the model that the public attributes state, whoever has set them."""
         check_is_fitted(self, "measure_")
-        scaler, measure = self.scaler_, self.measure_
+        scaler = self.scaler_
         if not isinstance(scaler, CriteriaScaler) or not hasattr(scaler, "_fitted"):
             raise InputError(f"scaler_ must be a fitted CriteriaScaler; got {scaler!r}.")
         criteria = scaler._fitted.columns.names
@@ -214,11 +213,7 @@ class ChoquetEstimator(Estimator):
                 f"scaler_ has the columns {list_names(criteria)}. Fit it on those of the "
                 f"estimator, in their order: {list_names(columns)}."
             )
-        if not isinstance(measure, FuzzyMeasure) or set(measure.criteria) != set(criteria):
-            raise InputError(
-                f"measure_ must be a FuzzyMeasure on the criteria {list_names(criteria)}, in any "
-                f"order; got {measure!r}. Build it with those as criteria=, or fit again."
-            )
+        measure = stated_measure("measure_", self.measure_, criteria)
         scale = finite_number("scale_", self.scale_, at_least=0)
         count = len(self.classes_) - 1 if hasattr(self, "classes_") else 1
         given = np.ravel(np.asarray(self.intercept_, dtype=object))
@@ -228,7 +223,7 @@ class ChoquetEstimator(Estimator):
                 f"intercept_ must hold {count} number(s), one for each threshold, and the "
                 f"thresholds must not fall from class to class; it is {self.intercept_!r}."
             )
-        return ChoquetModel(scaler._fitted, measure._reordered(criteria), scale, intercepts)
+        return ChoquetModel(scaler._fitted, measure, scale, intercepts)
 
     def _scores(self, X: Data) -> FloatArray:
         """Return one score for each row of `X` and each threshold."""

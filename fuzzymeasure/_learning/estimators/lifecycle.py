@@ -8,9 +8,12 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 
 from fuzzymeasure._errors import InputError
+from fuzzymeasure._inputs.criteria import list_names
 from fuzzymeasure._inputs.documents import read_document
 from fuzzymeasure._learning.saving.values import FORMAT, VERSION, NotSaved
+from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._pickling import Picklable, named, restore
+from fuzzymeasure._types import Name
 
 
 class Estimator(BaseEstimator, Picklable):
@@ -89,3 +92,13 @@ class Estimator(BaseEstimator, Picklable):
                     )
                 setattr(self, name, entries)
         return arguments
+
+
+def stated_measure(attribute: str, measure: Any, criteria: tuple[Name, ...]) -> FuzzyMeasure:
+    """Return a fitted attribute, which a user may have set, with its criteria in this order."""
+    if not isinstance(measure, FuzzyMeasure) or set(measure.criteria) != set(criteria):
+        raise InputError(
+            f"{attribute} must be a FuzzyMeasure on the criteria {list_names(criteria)}, in any "
+            f"order; got {measure!r}. Build it with those as criteria=, or fit again."
+        )
+    return measure._reordered(criteria)

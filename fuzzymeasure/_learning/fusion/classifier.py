@@ -17,14 +17,13 @@ from fuzzymeasure._inputs.partitions import computed_together
 from fuzzymeasure._inputs.tables import as_series, match_rows, read_vector
 from fuzzymeasure._learning.data.classes import Classes, as_list, known_places, places_among
 from fuzzymeasure._learning.data.dataset import Dataset
-from fuzzymeasure._learning.estimators.lifecycle import Estimator
+from fuzzymeasure._learning.estimators.lifecycle import Estimator, stated_measure
 from fuzzymeasure._learning.fitting.arguments import AutoAlpha, solve_options
 from fuzzymeasure._learning.fusion import outputs as out
 from fuzzymeasure._learning.fusion import sources as src
 from fuzzymeasure._learning.fusion.document import read_fusion, saved_fusion
 from fuzzymeasure._learning.fusion.pool import Pool, fit_pool, require_size
 from fuzzymeasure._learning.fusion.summary import summarise
-from fuzzymeasure._measures.fuzzy_measure import FuzzyMeasure
 from fuzzymeasure._parallel import run_all
 from fuzzymeasure._solvers.base import DEFAULT_TOLERANCE
 from fuzzymeasure._solvers.own import Solver
@@ -341,19 +340,15 @@ class ChoquetFusionClassifier(ClassifierMixin, Estimator):
         """Return the model that the public attributes state, whoever has set them."""
         check_is_fitted(self, "measure_")
         names, count = tuple(self.sources_.index), len(self.classes_)
-        measures: list[Any] = [self.measure_]
+        measures = [stated_measure("measure_", self.measure_, names)]
         scales = np.array([finite_number("scale_", self.scale_, at_least=0)])
         if hasattr(self, "measures_"):
-            measures = [self.measures_.get(label) for label in as_list(self.classes_)]
+            measures = [
+                stated_measure(f"measures_[{label!r}]", self.measures_.get(label), names)
+                for label in as_list(self.classes_)
+            ]
             scales = read_vector(self.scales_, "scales_", count)
-        for mu in (self.measure_, *measures):
-            if not isinstance(mu, FuzzyMeasure) or set(mu.criteria) != set(names):
-                raise InputError(
-                    "measure_, and any measures_ for each class, must be a FuzzyMeasure on the "
-                    f"sources {list_names(names)}; got {mu!r}."
-                )
-        intercepts = read_vector(self.intercept_, "intercept_", count)
-        return Pool([mu._reordered(names) for mu in measures], scales, intercepts)
+        return Pool(measures, scales, read_vector(self.intercept_, "intercept_", count))
 
     def _scores(self, X: Data) -> FloatArray:
         return self._pool().scores(self.predict_sources(X))
