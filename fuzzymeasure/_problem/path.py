@@ -18,6 +18,7 @@ from fuzzymeasure._problem.description import Description
 from fuzzymeasure._problem.diagnostics import with_warnings
 from fuzzymeasure._problem.solution import Solution
 from fuzzymeasure._problem.solve import solve
+from fuzzymeasure._terms.term import net_atoms
 from fuzzymeasure._types import FloatArray
 
 _STALE = 0.04
@@ -33,10 +34,11 @@ def solve_path(
 ) -> dict[float, Solution]:
     """Solve in the order given, each from the solution before."""
     solutions, errors = dict[float, Solution](), dict[float, Exception]()
-    maps: dict[int, _KeptMap] = {}
+    maps: dict[tuple[int, ...], dict[int, _KeptMap]] = {}
     for weight, description in described:
-        # At the weight 0 the penalty is absent, and any data in it no longer set the units.
-        reuse = partial(_with_kept_maps, maps if weight else {})
+        # A term whose net weight is 0 is absent, which changes the others' places and units.
+        atoms = tuple(id(atom) for _, atom in net_atoms(description.objective))
+        reuse = partial(_with_kept_maps, maps.setdefault(atoms, {}))
         try:
             found = with_warnings(solve(description, **settings, reuse=reuse))
         except InputError:

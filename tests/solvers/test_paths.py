@@ -103,3 +103,16 @@ def test_a_kept_hessian_does_not_stall_on_a_few_separable_rows():
         assert (found.report.solver, found.report.status) == ("rays", "optimal")
         assert found.objective == pytest.approx(alone.objective, rel=2e-6)
         assert found.report.iterations < 30
+
+
+@pytest.mark.parametrize(("rows", "unit"), [(40, 1), (25, 1), (40, 1000)])
+def test_a_path_from_one_risk_to_another_fits_each_to_its_own_rows(rows, unit):
+    rng, weights = np.random.default_rng(0), [0, 0.3, 0.6, 1]
+    A, B = unit * rng.random((40, 3)), rng.random((rows, 3))
+    a, b = fm.EmpiricalRisk("squared", A, A[:, 0]), fm.EmpiricalRisk("squared", B, B.min(axis=1))
+    path = fm.Problem(objective=a).solve_path(b - a, weights)
+    for w, solution in zip(weights, path, strict=True):
+        alone = fm.Problem(objective=(1 - w) * a + w * b).solve()
+        errors = solution.measure.choquet(A) - A[:, 0], solution.measure.choquet(B) - B.min(axis=1)
+        objective = (1 - w) * np.mean(errors[0] ** 2) + w * np.mean(errors[1] ** 2)
+        assert [solution.objective, objective] == pytest.approx([alone.objective] * 2, 1e-5, 1e-7)
