@@ -43,8 +43,6 @@ MAX_CRITERIA_WITHOUT_LIMIT = 6
 _LABEL = "the sets that are tied for k-maxitivity"
 _NO_EXCESS = 1e-9
 """With less, a relaxed answer is k-maxitive, and a branch could not raise its bound."""
-_SMALL_EXCESS, _SOLVES_A_TRY = 1e-4, 6
-"""An incumbent is sought where ties change a relaxed answer so little, or after so many solves."""
 _SHARE_OF_TOLERANCE = 0.25
 """Each solve gets this much, since the gap holds the errors of two."""
 _FIRST_INCUMBENT_SECONDS = 0.5
@@ -116,7 +114,7 @@ class _Search:
                 bound = max(bound, self._bound_of(relaxed))
                 assert relaxed._measure is not None
                 values = relaxed._measure.to_values(order="binary")
-                if not self._is_enough(bound) and self._is_worth_tying(values):
+                if not self._is_enough(bound):
                     self._seek_incumbent(values, choices)
                 if not self._is_enough(bound):
                     children = self._children(values, choices)
@@ -152,12 +150,6 @@ class _Search:
             if middle in own:
                 own |= beaten[middle]
         return dict(beaten)
-
-    def _is_worth_tying(self, values: FloatArray) -> bool:
-        """An incumbent costs a solve. But a leaf has no children, and so must be tried at once."""
-        if self._best is None or self._solves >= _SOLVES_A_TRY * len(self._tried):
-            return True
-        return all(values[S] - values[own].max() <= _SMALL_EXCESS for S, own in self._parts.items())
 
     def _seek_incumbent(self, values: FloatArray, choices: _Choices) -> None:
         """Tie every set to its best subset, and keep the optimum of that if it is the best yet."""

@@ -15,7 +15,7 @@ from fuzzymeasure._model.blocks import Blocks, Reference
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.units import unit_of
 from fuzzymeasure._model.variables import Variables
-from fuzzymeasure._model.views import THE_MEASURE, View
+from fuzzymeasure._model.views import THE_MEASURE, Combination, View
 from fuzzymeasure._terms.functions import UserFunction
 from fuzzymeasure._terms.quantities import Interaction, Mobius, Quantity, Shapley, Unknown, Value
 from fuzzymeasure._terms.term import (
@@ -147,12 +147,10 @@ class Callback(UserFunction, OfVariable):
                     )
             require_same_members(self._references())
 
-    def _references(self) -> list[Reference]:
-        return [reference for ((_, reference),) in self._arguments]
-
     @property
-    def _arguments(self) -> list[Any]:
-        return [THE_MEASURE] if self._of is None else [each._combination for each in self._of]
+    def _combination(self) -> Combination:
+        """One variable for each argument of the function."""
+        return THE_MEASURE if self._of is None else tuple(each._combination[0] for each in self._of)
 
     @property
     def _shown_of(self) -> str:
@@ -175,8 +173,10 @@ class Callback(UserFunction, OfVariable):
         return [self._call_on([*arguments], name) for arguments in each]
 
     def _views(self, blocks: Blocks) -> list[View]:
-        each = zip(self._references(), self._arguments, strict=True)
-        return [View.of(blocks, own, scaled=self._scaled or not at.is_measure) for at, own in each]
+        return [
+            View.of(blocks, ((1.0, at),), scaled=self._scaled or not at.is_measure)
+            for at in self._references()
+        ]
 
     def _readings(self, criteria: tuple[Name, ...], thresholds: int) -> list[Readings]:
         """Call it to see what it reads of each measure, given the criteria of a problem's one."""
