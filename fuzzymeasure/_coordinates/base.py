@@ -25,13 +25,16 @@ class Coordinates(Space):
 
     subsets: tuple[Members, ...]
     """The subset of each entry of the vector, and of each of its Möbius coefficients."""
-    partner_counts: IntArray
-    """How many `partners` each criterion has."""
 
     def __init__(self, criteria: tuple[Name, ...], sizes: IntArray) -> None:
         """`sizes` are those of the `subsets`, of which the last is the largest."""
         self.criteria, self.count = criteria, len(criteria)
         self.sizes, self.size, self.order = sizes, len(sizes), int(sizes[-1])
+        self.partner_counts = np.full(self.count, self.count - 1)
+
+    def partners(self, members: Members) -> IntArray:
+        """Return the other criteria that may interact with all of these at once."""
+        return np.delete(np.arange(self.count), members)
 
     def all_edges(self) -> Edges:
         """Return each criterion's edges from every subset of its partners, in binary order."""
@@ -90,10 +93,6 @@ class Coordinates(Space):
     @abstractmethod
     def mean_derivative(self, members: Members, presence: Presence) -> FloatArray:
         """The derivative by these criteria, on average over the others that are present."""
-
-    @abstractmethod
-    def partners(self, members: Members) -> IntArray:
-        """Return the other criteria that may interact with all of these at once."""
 
     @abstractmethod
     def design(self, rows: FloatArray, minus: FloatArray | None = None) -> Design:

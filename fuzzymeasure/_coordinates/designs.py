@@ -69,10 +69,6 @@ class Design(ABC):
     ) -> FloatArray:
         """Return Gᵀ·diag(weights)·G, where G is F (times the directions) and then borderᵀ."""
 
-    def add_gram(self, weights: FloatArray, matrix: FloatArray) -> None:
-        """Add Fᵀ·diag(weights)·F to a matrix."""
-        matrix += self.gram(weights, np.empty((0, weights.size)))
-
     def gram_row_sums(self, weights: FloatArray) -> FloatArray:
         """Return the row sums of |F|ᵀ·diag(weights)·|F|, a diagonal above the Gram matrix."""
         sizes = abs(self.matrix)
@@ -157,18 +153,16 @@ class MobiusOfValues(SparseDesign):
     def gram(
         self, weights: FloatArray, border: FloatArray, directions: Directions | None = None
     ) -> FloatArray:
-        gram = np.zeros((weights.size + len(border),) * 2)
-        self.add_gram(weights, gram[: weights.size, : weights.size])
-        return gram
-
-    def add_gram(self, weights: FloatArray, matrix: FloatArray) -> None:
         # The entry of S and T is (−1)^(|S| + |T|) times the weights of all the sets that hold both.
         masks = np.arange(1, weights.size + 1)
         signs = 1.0 - 2 * (np.bitwise_count(masks) & 1)
         above = zeta_transform(np.append(0.0, weights)[::-1])[::-1].copy()
+        gram = np.zeros((weights.size + len(border),) * 2)
+        inner = gram[: weights.size, : weights.size]
         for some in chunks(masks.size, 2 * masks.size):
             entries = above.take(masks[some, np.newaxis] | masks)
-            matrix[some] += entries * signs * signs[some, np.newaxis]
+            inner[some] = entries * signs * signs[some, np.newaxis]
+        return gram
 
 
 class Identity(SparseDesign):

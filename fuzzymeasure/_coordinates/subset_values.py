@@ -30,14 +30,10 @@ class ValueCoordinates(Coordinates):
         self._masks = np.arange(1, self.size + 1)
         self.largest, self.listed_entries = np.ones(self.size), self.count << self.count
         self.total = self.value(tuple(range(self.count)))
-        self.partner_counts = np.full(self.count, self.count - 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The cached matrices can be large, and are quick to build again.
         return type(self), (self.criteria,)
-
-    def partners(self, members: Members) -> IntArray:
-        return np.delete(np.arange(self.count), members)
 
     @cached_property
     def subsets(self) -> tuple[Members, ...]:  # type: ignore[override]

@@ -1,6 +1,5 @@
 """The weights of an OWA as unknowns: those of a sample of k criteria, if it is to be k-additive."""
 
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -37,7 +36,6 @@ class SymmetricCoordinates(Coordinates):
         self._inverse = self._shares if order == self.count else np.linalg.pinv(self._shares)
         self.total, self.largest = np.ones(order), np.abs(self._inverse).max(axis=1)
         self.listed_entries = int(np.count_nonzero(self._shares))
-        self.partner_counts = np.full(self.count, self.count - 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.criteria, self.order)
@@ -55,9 +53,6 @@ class SymmetricCoordinates(Coordinates):
     @property
     def copies(self) -> FloatArray:
         return subset_counts(self.count)[self.sizes]
-
-    def partners(self, members: Members) -> IntArray:
-        return np.delete(np.arange(self.count), members)
 
     def meets(self, members: Members) -> IntArray:
         return np.maximum(self.sizes - (self.count - len(members)), 0)
@@ -170,14 +165,10 @@ class SymmetricCoordinates(Coordinates):
         return (self._shares @ vector).min(axis=0, keepdims=True)
 
     def violated_edges(self, vector: FloatArray, slack: float) -> Edges:
-        return self._chain[self._shares @ vector < -slack]
+        return self.all_edges()[self._shares @ vector < -slack]
 
     def simple_measures(self) -> sparse.csc_array:
         return sparse.eye_array(self.size, format="csc")
-
-    @cached_property
-    def _chain(self) -> Edges:
-        return self.all_edges()
 
 
 class OwaCoordinates(RayCoordinates, SymmetricCoordinates):

@@ -51,7 +51,6 @@ class TangentCoordinates(RayCoordinates):
         self.total = self.largest = np.ones(self.size)
         self.balance = np.where(np.arange(self.size) < self.count, 1.0, -1.0)
         self.members = np.arange(self.size)[:, np.newaxis]
-        self.partner_counts = np.full(self.count, self.count - 1)
         self.listed_entries = self.listed_gains * self.size
 
     def member_at(self, vector: FloatArray) -> Distorted:

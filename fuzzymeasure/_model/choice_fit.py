@@ -13,18 +13,15 @@ from fuzzymeasure._model.closed_forms import is_known, on_rows
 from fuzzymeasure._model.fit import LocalFit
 from fuzzymeasure._model.loss import gives
 from fuzzymeasure._model.loss_check import require_sound_choices
+from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.point import Point
-from fuzzymeasure._model.risk import RiskData
-from fuzzymeasure._model.score_map import Curvature
+from fuzzymeasure._model.risk import RiskData, as_call
+from fuzzymeasure._model.score_map import Curvature, ScoreMap
 from fuzzymeasure._model.scores import Placed, ScoreData
 from fuzzymeasure._model.situation_losses import SituationLosses
-from fuzzymeasure._model.softmax import SquaredMargins
-from fuzzymeasure._model.units import Extent, unit_of
+from fuzzymeasure._model.units import Extent
 from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import BoolArray, Expression, FloatArray, IntArray
-
-_FAR_FROM_ZERO, _SAMPLED = 16, 1000
-"""Rows are levelled if they are so many times larger than the margins in so many situations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +44,14 @@ class ChoiceFit(LocalFit):
         return self.transposed(self.losses.balanced(-slopes))
 
     def squared_margins(self, rows: BoolArray) -> LocalFit:
-        targets = np.column_stack([rows, self.losses.targets[:, 1]])
-        return replace(self, losses=SquaredMargins(self.losses.loss, targets), shift=0.0)
+        own = np.flatnonzero(rows)
+        ahead = self.map.on_rows(np.repeat(self.starts, self.losses.sizes)[own]).pieces
+        behind = [piece._replace(sign=-piece.sign) for piece in self.map.on_rows(own).pieces]
+        margins = ScoreMap(self.blocks, [*ahead, *behind])
+        squares = on_rows(Squared(), np.zeros(own.size))
+        return LocalFit(
+            self.blocks, margins, squares, self.weights[own], 0.0, self.span, self.sizes
+        )
 
     def score_matrix(self, columns: BoolArray) -> FloatArray:
         matrix = super().score_matrix(columns)
@@ -89,12 +92,7 @@ class ChoiceData(RiskData):
         loss, losses = self.loss, self._situations()
         if not is_known(loss):
             require_sound_choices(losses)
-        score_map, shift, (low, high), sizes = ChoiceFit.placed(self.scores, losses, blocks)
-        fit = ChoiceFit(
-            *(blocks, score_map, losses, self.weights, shift, (low, high), sizes),
-            stretch=unit_of(max(high - low, 1.0)),
-            farthest_scale=unit_of(max((high - low) / self._narrowest(blocks), 1.0)),
-        )
+        fit = self._fit(ChoiceFit, blocks, ChoiceFit.placed(self.scores, losses, blocks), losses)
         if not losses.has_kinks or gives(loss, "curvature"):
             return fit
         if not gives(loss, "expression"):
@@ -102,12 +100,7 @@ class ChoiceData(RiskData):
                 f"The loss {loss.name} has a kink, so only CVXPY's solvers can take it. Give it a "
                 "method `expression`, or smooth it."
             )
-        return Call(
-            loss.name,
-            lambda variables: fit.total_expression(
-                shift + variables.plain(fit.score_expression(variables))
-            ),
-        )
+        return as_call(fit)
 
     def _situations(self) -> SituationLosses:
         losses = on_rows(self.loss, self.targets)
@@ -116,24 +109,21 @@ class ChoiceData(RiskData):
 
 
 def _levelled(scores: ScoreData, losses: SituationLosses, *, to_zero: bool = True) -> ScoreData:
-    """Take from the rows of each situation a large level that the loss ignores.
+    """Take from the rows of each situation a level that the loss ignores.
 
-    The Hessian is a difference of two Gram matrices, which such a level would swamp. Unless
+    The Hessian is a difference of two Gram matrices, which a large level would swamp. Unless
     `to_zero`, a measure's rows keep the first situation's level, as other terms see it.
     """
-    terms, few = list(scores.terms), losses.starts[:_SAMPLED]
-    for place, (reference, values, *others) in enumerate(terms if losses.ignores_level else ()):
-        # Only a number that all criteria share comes out of an integral.
-        axis = None if reference.is_measure else 0
-        sample = values[: few[-1] + losses.sizes[few.size - 1]]
-        levels = sample[few].mean(axis=1, keepdims=True) if axis is None else sample[few]
-        margins = sample - np.repeat(levels, losses.sizes[: few.size], axis=0)
-        is_far = np.abs(levels).max(axis) > _FAR_FROM_ZERO * np.abs(margins).max(axis)
-        varying: list[Any] = [own for own in others if isinstance(own, np.ndarray)]
-        if is_far.any() and not any(losses.margins(own).any() for own in varying):
-            levels = values[losses.starts]
-            if axis is None:
-                levels = levels.mean(axis=1, keepdims=True)
-                levels -= 0.0 if to_zero else levels[0]
-            terms[place] = terms[place]._replace(values=values - np.repeat(levels, losses.sizes, 0))
+    if not losses.ignores_level:
+        return scores
+    terms = list(scores.terms)
+    for place, term in enumerate(terms):
+        by_row: Any = (own for own in (term.factor, term.members) if isinstance(own, np.ndarray))
+        if any(losses.margins(own).any() for own in by_row):
+            continue
+        levels = term.values[losses.starts]
+        if term.reference.is_measure:  # only a number that all criteria share leaves an integral
+            levels = levels.mean(axis=1, keepdims=True)
+            levels -= 0.0 if to_zero else levels[0]
+        terms[place] = term._replace(values=term.values - np.repeat(levels, losses.sizes, 0))
     return scores._replace(terms=terms)

@@ -6,7 +6,6 @@ import numpy as np
 import scipy
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._errors import InputError
 from fuzzymeasure._model.loss import Loss
 from fuzzymeasure._pickling import Picklable, saved_as
 from fuzzymeasure._types import Expression, FloatArray
@@ -56,25 +55,3 @@ class Softmax(Picklable, ChoiceLoss):
 
     def __repr__(self) -> str:
         return repr(self.name)
-
-
-def on_situations(loss: Loss, method: str, scores: FloatArray, y: FloatArray) -> FloatArray:
-    """Call a user's method on arrays that it cannot change. A value that overflows is ∞."""
-    count, size = scores.shape
-    shape = {"value": (count,), "slope": (count, size), "curvature": (count, size, size)}[method]
-    try:
-        with np.errstate(all="ignore"):
-            result = np.asarray(getattr(loss, method)(scores.copy(), y.copy()), dtype=np.float64)
-    except InputError:
-        raise
-    except (ArithmeticError, IndexError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{loss.name}.{method} failed on {count} situations of {size}: {error}. It must take "
-            "NumPy matrices, situations × alternatives, of any shape."
-        ) from error
-    if result.shape != shape:
-        raise InputError(
-            f"{loss.name}.{method} must give the shape {shape} for {count} situations of {size} "
-            f"alternatives; it gave {result.shape}."
-        )
-    return np.where(np.isfinite(result), result, np.inf) if method == "value" else result

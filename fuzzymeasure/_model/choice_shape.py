@@ -9,8 +9,7 @@ import numpy as np
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
-from fuzzymeasure._model.choice_loss import on_situations
-from fuzzymeasure._model.loss import Loss, gives, stated
+from fuzzymeasure._model.loss import METHODS, Loss, evaluated, gives, stated
 from fuzzymeasure._model.row_losses import RowLosses
 from fuzzymeasure._types import Expression, FloatArray
 
@@ -32,13 +31,13 @@ class _Along(Loss):
         vars(self).update(name=whole.name)
 
     def value(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return self._derivative("value", 0, score, y)
+        return self._derivative("value", score, y)
 
     def slope(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return self._derivative("slope", 1, score, y)
+        return self._derivative("slope", score, y)
 
     def curvature(self, score: FloatArray, y: FloatArray) -> FloatArray:
-        return self._derivative("curvature", 2, score, y)
+        return self._derivative("curvature", score, y)
 
     def expression(self, score: Expression, y: FloatArray) -> Expression:
         base, direction, chosen = np.hsplit(y, 3)
@@ -55,10 +54,10 @@ class _Along(Loss):
         )
         return f"the scores {scores}, along {direction}, with y = {chosen.tolist()}"
 
-    def _derivative(self, method: str, order: int, t: FloatArray, lines: FloatArray) -> FloatArray:
+    def _derivative(self, method: str, t: FloatArray, lines: FloatArray) -> FloatArray:
         base, direction, chosen = np.hsplit(lines, 3)
-        result = on_situations(self._whole, method, base + t[:, np.newaxis] * direction, chosen)
-        for _ in range(order):
+        result = evaluated(self._whole, method, base + t[:, np.newaxis] * direction, chosen)
+        for _ in range(METHODS.index(method)):
             result = np.einsum("s...i,si->s...", result, direction)
         return result
 
@@ -95,8 +94,8 @@ class ChoiceShape:
             )
 
     def _is_same(self, scores: FloatArray, y: FloatArray) -> bool:
-        ours = on_situations(self._loss, "value", self._scores, self._y)
-        theirs = on_situations(self._loss, "value", scores, y)
+        ours = evaluated(self._loss, "value", self._scores, self._y)
+        theirs = evaluated(self._loss, "value", scores, y)
         # On one alternative a loss may be all rounding, so that it has no size of its own.
         shape = (self if y.shape[1] > 1 else ChoiceShape(self._loss, 2)).on_lines.shape
         return np.allclose(theirs, ours, _SAME, _SAME * shape.size + _ROUNDINGS * shape.rounding)

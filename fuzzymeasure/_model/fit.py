@@ -14,7 +14,7 @@ from fuzzymeasure._coordinates.designs import Directions
 from fuzzymeasure._coordinates.limits import MAX_DENSE_COEFFICIENTS
 from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.closed_forms import on_rows
-from fuzzymeasure._model.loss import first_column, gives
+from fuzzymeasure._model.loss import first_column, gives, stated
 from fuzzymeasure._model.losses import Squared
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.parts import SCORE_ERROR, Part, Smooth, Summand, Tangent, of_kind
@@ -262,6 +262,9 @@ class LocalFit(DataFit):
         errors = (self.score_expression(variables) + (self.shift - losses.origins)) / unit
         errors = variables.scores_of(self, errors, unit * self.weights)
         return self.weights @ losses.expression(errors, unit)
+
+    def total_expression(self, scores: Expression) -> Expression:
+        return self.weights @ stated(self.losses.loss, scores, self.losses.targets)
 
     def score_expression(self, variables: Variables) -> Expression:
         """Return the scores, without `shift`."""

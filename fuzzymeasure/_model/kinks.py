@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzymeasure._types import FloatArray
+from fuzzymeasure._types import BoolArray, FloatArray
 
 _FAR, _STEP = 1e3, 1e-5
 """In the loss's unit: how far out its last pieces are taken, and the step of a slope within."""
@@ -21,6 +21,15 @@ class Kinks(NamedTuple):
     slopes: FloatArray
     weights: FloatArray
     places: FloatArray
+
+    def smoothed_slopes(
+        self, scores: FloatArray, centre: FloatArray, width: float
+    ) -> tuple[FloatArray, BoolArray]:
+        """Return the slopes of the Moreau envelope, and where it is a parabola around a kink."""
+        jumps, first = 2 * self.weights, self.slopes - self.weights.sum(axis=0)
+        before = first + np.cumsum(jumps, axis=0) - jumps
+        rises = np.clip(centre + (scores - self.places) / width - before, 0.0, jumps)
+        return first + rises.sum(axis=0), ((rises > 0) & (rises < jumps)).any(axis=0)
 
 
 @np.errstate(all="ignore")

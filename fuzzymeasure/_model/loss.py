@@ -9,6 +9,13 @@ from fuzzymeasure._conic import cp
 from fuzzymeasure._errors import InputError
 from fuzzymeasure._types import ClassName, Expression, FloatArray, IntArray
 
+METHODS = ("value", "slope", "curvature")
+"""By the order of the derivative."""
+_TAKES = {
+    1: "vectors of any length, and use each row's own score and target only",
+    2: "matrices, situations × alternatives, of any shape",
+}
+
 
 class Loss(ABC):
     """A convex function of one row's score and target. A subclass needs `value` alone.
@@ -87,26 +94,33 @@ def gives(loss: Loss, method: str) -> bool:
 
 
 def evaluated(loss: Loss, method: str, scores: FloatArray, targets: FloatArray) -> FloatArray:
-    """Call a user's method on arrays that it cannot change. Outside its domain a value is ∞."""
+    """Call a user's method on arrays that it cannot change. Outside its domain a value is ∞.
+
+    The scores are a vector of rows, or a matrix of situations × alternatives.
+    """
+    shape = scores.shape[:1] + scores.shape[1:] * METHODS.index(method)
+    on_rows = scores.ndim == 1
+    given = "{} rows" if on_rows else "{} situations of {} alternatives"
     try:
         with np.errstate(all="ignore"):
-            given = getattr(loss, method)(scores.copy(), targets.copy())
-            result = np.asarray(given, dtype=np.float64)
+            result = np.asarray(getattr(loss, method)(scores.copy(), targets.copy()), np.float64)
     except InputError:
         raise
     except (ArithmeticError, IndexError, TypeError, ValueError) as error:
         raise InputError(
-            f"{loss.name}.{method} failed on {scores.size} rows: {error}. It must take NumPy "
-            "vectors of any length, and use each row's own score and target only."
+            f"{loss.name}.{method} failed on {given.format(*scores.shape)}: {error}. It must take "
+            f"NumPy {_TAKES[scores.ndim]}."
         ) from error
-    if result.shape != scores.shape and not (method != "value" and result.ndim == 0):
+    if result.shape != shape and not (on_rows and method != "value" and result.ndim == 0):
+        wanted = "one number per row, not their sum or mean" if on_rows else f"the shape {shape}"
         raise InputError(
-            f"{loss.name}.{method} must give one number per row, not their sum or mean; it gave "
-            f"the shape {result.shape} for {scores.size} rows."
+            f"{loss.name}.{method} must give {wanted}; it gave the shape {result.shape} for "
+            f"{given.format(*scores.shape)}."
         )
-    if method == "value":
-        return np.where(np.isnan(result), np.inf, result)
-    return np.broadcast_to(result, scores.shape)
+    if method != "value":
+        return np.broadcast_to(result, shape)
+    # A loss on situations has no domain, so that −∞ too can only be an overflow.
+    return np.where(np.isnan(result) if on_rows else ~np.isfinite(result), np.inf, result)
 
 
 def stated(loss: Loss, scores: Expression, targets: FloatArray) -> Expression:

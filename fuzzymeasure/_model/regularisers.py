@@ -8,8 +8,7 @@ import numpy as np
 
 from fuzzymeasure._conic import cp
 from fuzzymeasure._coordinates.designs import Directions, MobiusOfValues
-from fuzzymeasure._model.composite import Composite
-from fuzzymeasure._model.parts import SCORE_ERROR, Smooth
+from fuzzymeasure._model.parts import SCORE_ERROR, Composite, Smooth
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.score_map import Curvature
 from fuzzymeasure._model.variables import Variables

@@ -10,11 +10,11 @@ from fuzzymeasure._model.blocks import Blocks
 from fuzzymeasure._model.callbacks import Call
 from fuzzymeasure._model.closed_forms import is_known, on_rows
 from fuzzymeasure._model.fit import LocalFit
-from fuzzymeasure._model.loss import Loss, first_column, stated
+from fuzzymeasure._model.loss import Loss, first_column
 from fuzzymeasure._model.loss_check import require_sound
 from fuzzymeasure._model.loss_shape import LEVEL, best_scores, is_least_at_target
 from fuzzymeasure._model.row_losses import RowLosses
-from fuzzymeasure._model.scores import ScoreData
+from fuzzymeasure._model.scores import Placed, ScoreData
 from fuzzymeasure._model.units import Extent, unit_of
 from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import Expression, FloatArray, IntArray
@@ -46,7 +46,7 @@ class RiskData(NamedTuple):
 
     def part(self, blocks: Blocks) -> LocalFit | Call:
         """Return the risk. Unless the loss is known by its values, only CVXPY can take it."""
-        score_map, shift, (low, high), sizes = self.scores.placed(blocks)
+        _, shift, (low, high), sizes = placed = self.scores.placed(blocks)
         spread = high - low or sizes.max(initial=0.0)
         if by_values := self.loss._is_plain(self.targets) and self.row_wise:
             typical = shift if sizes.any() else shift + (low + high) / 2
@@ -55,13 +55,8 @@ class RiskData(NamedTuple):
                 require_sound(losses)
         else:
             losses = RowLosses(self.loss, self.targets, unit_of(spread))
-        fit = LocalFit(
-            *(blocks, score_map, losses, self.weights, shift, (low, high), sizes),
-            stretch=unit_of(max((high - low) / losses.unit, 1.0)),
-            as_given=self.as_given,
-            farthest_scale=unit_of(max((high - low) / self._narrowest(blocks), 1.0)),
-        )
-        return fit if by_values else _as_call(fit)
+        fit = self._fit(LocalFit, blocks, placed, losses)
+        return fit if by_values else as_call(fit)
 
     def best_scores(self) -> FloatArray | None:
         """Return about where each row's loss is least, or None if nowhere."""
@@ -72,6 +67,17 @@ class RiskData(NamedTuple):
             return best_scores(loss, targets)
         amounts = not loss.labels and is_least_at_target(loss, targets, 1.0)
         return first_column(targets) if amounts else None
+
+    def _fit(
+        self, kind: type[LocalFit], blocks: Blocks, placed: Placed, losses: RowLosses
+    ) -> LocalFit:
+        score_map, shift, (low, high), sizes = placed
+        return kind(
+            *(blocks, score_map, losses, self.weights, shift, (low, high), sizes),
+            stretch=unit_of(max((high - low) / losses.unit, 1.0)),
+            as_given=self.as_given,
+            farthest_scale=unit_of(max((high - low) / self._narrowest(blocks), 1.0)),
+        )
 
     def _losses(self, typical: Any, spread: float, *, has_offset: bool) -> RowLosses:
         """Return the loss in the unit of its likely errors, if the scores are about `typical`."""
@@ -102,12 +108,12 @@ def _ends(array: FloatArray) -> tuple[float, float]:
     return float(array.min()), float(array.max())
 
 
-def _as_call(fit: LocalFit) -> Call:
+def as_call(fit: LocalFit) -> Call:
     """Return the loss as a callback on the scores of a fit."""
-    loss, unit = fit.losses.loss, fit.losses.unit
+    unit = fit.losses.unit
 
     def total(variables: Variables) -> Expression:
-        scores = fit.shift + unit * variables.plain(fit.score_expression(variables) / unit)
-        return fit.weights @ stated(loss, scores, fit.losses.targets)
+        scores = unit * variables.plain(fit.score_expression(variables) / unit)
+        return fit.total_expression(fit.shift + scores)
 
-    return Call(loss.name, total, integral_range=fit.integral_range)
+    return Call(fit.losses.loss.name, total, integral_range=fit.integral_range)

@@ -184,25 +184,11 @@ class RowLosses:
     @np.errstate(all="ignore")
     def envelope(self, scores: FloatArray, centre: FloatArray, width: float) -> Envelope:
         """Return the loss with its kinks smoothed, by parabolas of this width around `centre`."""
-        here = self.secants(scores, self.targets, self._step)
-        slopes, curvatures = here.central, np.zeros_like(scores)
-        touching = scores - width * (slopes - centre)
-        there = self.secants(touching, self.targets, self._step)
-        # Most rows of a kinked loss lie on a straight part, and are done.
-        spread = np.maximum(here.right, there.right) - np.minimum(here.left, there.left)
-        if (rows := np.flatnonzero(~(spread <= here.noise + there.noise))).size:
-            s, c = scores[rows], centre[rows]
-            ends: Any = [s - width * (side[rows] - c) for side in (here.left, here.right)]
-            ends = np.where(np.isfinite(ends), ends, self.origins[rows])
-            ends = np.vstack([ends, s - here.steps[rows], s + here.steps[rows]])
-            given = np.array([s, c, ends.min(axis=0), ends.max(axis=0)])
-            found, is_corner = self._around_corner(given, self.targets[rows], width)
-            if not is_corner.all():
-                others = ~is_corner
-                found[:, others] = self._searched(
-                    given[:, others], self.targets[rows[others]], width
-                )
-            touching[rows], slopes[rows], curvatures[rows] = found
+        if self.kinks is None:
+            touching, slopes, curvatures = self._proximal(scores, centre, width)
+        else:
+            slopes, at_kink = self.kinks.smoothed_slopes(scores, centre, width)
+            touching, curvatures = scores - width * (slopes - centre), at_kink / width
         moved = scores - touching
         values = self.values(touching) + moved * (centre + moved / (2 * width))
         return Envelope(values, slopes, curvatures, touching)
@@ -226,34 +212,36 @@ class RowLosses:
         """The step that balances the error of a central difference against its rounding."""
         return float(self.unit * np.cbrt(EPSILON + self.shape.rounding / self.size))
 
-    def _around_corner(
-        self, given: FloatArray, targets: FloatArray, width: float
-    ) -> tuple[FloatArray, BoolArray]:
-        """Return `_searched` in closed form, and where it holds: where two lines meet."""
-        scores, centre, *ends = given
-        both = self.secants(np.concatenate(ends), np.concatenate([targets] * 2), self._step)
-        (left, _), (_, right) = np.split(both.left, 2), np.split(both.right, 2)
-        (low, high), (first, last) = ends, values_at(self.loss, np.array(ends), targets)
-        corner = np.clip(low + (right * (high - low) - (last - first)) / (right - left), low, high)
-        corner = np.where(np.isfinite(corner), corner, low)
-        above = values_at(self.loss, corner, targets) - first - left * (corner - low)
-        noise = sum(np.split(both.noise, 2))
-        wanted = centre + (scores - corner) / width
-        slopes = np.clip(wanted, left, right)
-        found = np.array([scores - width * (slopes - centre), slopes, (slopes == wanted) / width])
-        sharp = right - left > _SHARP_TURN * self.size / self.unit
-        is_straight = np.isfinite(noise + right - left) & (np.abs(above) <= noise * (high - low))
-        return found, sharp & is_straight
+    def _proximal(self, scores: FloatArray, centre: FloatArray, width: float) -> FloatArray:
+        """Return the envelope's best z, its slope and its curvature."""
+        here = self.secants(scores, self.targets, self._step)
+        found = np.array([scores - width * (here.central - centre), here.central, 0 * centre])
+        there = self.secants(found[0], self.targets, self._step)
+        # Most rows of a kinked loss lie on a straight part, and are done.
+        spread = np.maximum(here.right, there.right) - np.minimum(here.left, there.left)
+        if (rows := np.flatnonzero(~(spread <= here.noise + there.noise))).size:
+            s, c = scores[rows], centre[rows]
+            ends: Any = [s - width * (side[rows] - c) for side in (here.left, here.right)]
+            ends = np.where(np.isfinite(ends), ends, self.origins[rows])
+            ends = np.vstack([ends, s - here.steps[rows], s + here.steps[rows]])
+            found[:, rows] = self._searched(s, c, ends, self.targets[rows], width)
+        return found
 
-    def _searched(self, given: FloatArray, targets: FloatArray, width: float) -> FloatArray:
-        """Return the best z, the slope and the curvature, for scores, centres and ends around z."""
-        scores, centre, low, high = given
+    def _searched(
+        self,
+        scores: FloatArray,
+        centre: FloatArray,
+        ends: FloatArray,
+        targets: FloatArray,
+        width: float,
+    ) -> FloatArray:
+        """Return the same by a search between the outermost ends."""
 
         def moved(z: FloatArray) -> FloatArray:
             step = scores - z
             return values_at(self.loss, z, targets) + step * (centre + step / (2 * width))
 
-        z = argmin(moved, low, high)
+        z = argmin(moved, ends.min(axis=0), ends.max(axis=0))
         near, at_kink = self._resolved(z, targets)
         own = np.clip(centre + (scores - z) / width, near.left, near.right)
         inside = (own > near.left + near.noise) & (own < near.right - near.noise)

@@ -13,13 +13,12 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._conic import cp
-from fuzzymeasure._model.choice_loss import on_situations
 from fuzzymeasure._model.choice_shape import ChoiceShape
-from fuzzymeasure._model.loss import Loss, gives, require_dcp, stated
+from fuzzymeasure._model.loss import METHODS, Loss, evaluated, gives, require_dcp, stated
 from fuzzymeasure._model.multipliers import Subgradient
 from fuzzymeasure._model.row_losses import Lines, RowLosses
 from fuzzymeasure._model.score_map import Curvature
-from fuzzymeasure._types import EPSILON, Expression, FloatArray, IntArray
+from fuzzymeasure._types import EPSILON, Expression, FloatArray
 
 _SLOPE_STEP, _CURVATURE_STEP = 2.0**-16, 2.0**-10
 """Near the third and the fourth root of the rounding error, which they balance."""
@@ -103,7 +102,10 @@ class SituationLosses(RowLosses):
         pairs = [np.linalg.eigh(self._derivative(2, *each)) for each in self._by_size(scores)]
         signs = weights * np.concatenate([values.clip(0).ravel() for values, _ in pairs])
         vectors = np.concatenate([vectors.mT.ravel() for _, vectors in pairs])
-        mixing = self._lines_on(vectors, self._owners)
+        sizes, firsts = self.sizes[self._owners], self.starts[self._owners]
+        ends = np.append(0, np.cumsum(sizes))
+        columns = np.arange(vectors.size) + np.repeat(firsts - ends[:-1], sizes)
+        mixing = sparse.csr_array((vectors, columns, ends))
         return Curvature(np.zeros(scores.size), mixing, signs, self.starts)
 
     @np.errstate(all="ignore")
@@ -140,25 +142,18 @@ class SituationLosses(RowLosses):
             own = scores[rows].reshape(y.shape)
             if self.ignores_level:  # then a plain exp(score) cannot overflow
                 own = own - own.max(axis=1, keepdims=True)
-            yield partial(on_situations, self.loss, "value", y=y), own, y
+            yield partial(evaluated, self.loss, "value", targets=y), own, y
 
     def _on_firsts(self, numbers: FloatArray) -> FloatArray:
         spread = np.zeros(self.chosen.size)
         spread[self.starts] = numbers
         return spread
 
-    def _lines_on(self, entries: FloatArray, situations: IntArray) -> sparse.csr_array:
-        """Return the matrix whose lines hold the entries, each on the rows of its situation."""
-        sizes = self.sizes[situations]
-        ends = np.append(0, np.cumsum(sizes))
-        columns = np.arange(entries.size) + np.repeat(self.starts[situations] - ends[:-1], sizes)
-        return sparse.csr_array((entries, columns, ends), (sizes.size, self.chosen.size))
-
     @np.errstate(all="ignore")
     def _derivative(self, order: int, f: Values, scores: FloatArray, y: FloatArray) -> FloatArray:
         """Return the user's own, unless there is none or it overflows."""
-        if gives(self.loss, method := ("slope", "curvature")[order - 1]):
-            given = on_situations(self.loss, method, scores, y)
+        if gives(self.loss, method := METHODS[order]):
+            given = evaluated(self.loss, method, scores, y)
             if np.isfinite(given).all():
                 return given
         if order == 1:

@@ -10,9 +10,8 @@ from scipy import sparse
 from fuzzymeasure._conic import cp
 from fuzzymeasure._coordinates.designs import Directions
 from fuzzymeasure._model.blocks import Blocks
-from fuzzymeasure._model.composite import Composite
 from fuzzymeasure._model.multipliers import Subgradient
-from fuzzymeasure._model.parts import Explicit, Smooth, Tangent
+from fuzzymeasure._model.parts import Composite, Explicit, Smooth, Tangent
 from fuzzymeasure._model.point import Point
 from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import EPSILON, Expression, FloatArray

@@ -34,6 +34,12 @@ def test_the_pieces_that_are_found_give_the_loss_everywhere(seed, count, unit):
         kinks = (found.weights * np.abs(scores - found.places)).sum(axis=0)
         ours = found.heights + found.slopes * scores + kinks
         assert ours == pytest.approx(values(scores), abs=1e-7)
+        # An envelope's slope is one that the loss has at the point from which it is taken.
+        centre = rng.normal(size=20) / unit
+        slopes, _ = found.smoothed_slopes(scores, centre, unit**2)
+        touching, step = scores - unit**2 * (slopes - centre), 1e-3 * unit
+        for side in (-step, step):
+            assert (values(touching + side) - values(touching) >= slopes * side - 1e-7).all()
 
 
 @pytest.mark.parametrize(
