@@ -1,6 +1,6 @@
 """The patterns that would lower a mixture's loss most, by a beam search that grows sets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from heapq import nlargest
 from typing import Any
 
@@ -27,26 +27,15 @@ def promising(mixture: Mixture, max_size: int, most: int) -> list[Pattern]:
     def penalty(pattern: Pattern) -> float:
         return _TRIAL_SHARE * mixture.optimistic_null_gain * mixture.evidence.penalty(pattern)
 
-    near = _neighbours(mixture.patterns)
-    gains = _judged(mixture, (pattern for pattern in near if len(pattern.members) > 1))
+    gains: dict[Pattern, float] = {}
     beam = [other for single in mixture.evidence.singles for other in patterns_on(single.members)]
-    for size in range(1, max_size):
-        parents = [*beam, *(pattern for pattern in near if len(pattern.members) == size)]
-        children = dict.fromkeys(_grown(mixture, parents))
-        gains |= _judged(mixture, (child for child in children if child not in gains))
+    for _ in range(1, max_size):
+        children = list(dict.fromkeys(_grown(mixture, beam)))
+        gains |= _judged(mixture, children)
         beam = nlargest(_BEAM, children, key=gains.__getitem__)
     new = (pattern for pattern in gains if pattern not in mixture.patterns)
     finalists = nlargest(_BEAM, new, key=lambda pattern: gains[pattern] - penalty(pattern))
     return _forward_selection(mixture, finalists, np.array([penalty(p) for p in finalists]), most)
-
-
-def _neighbours(patterns: list[Pattern]) -> list[Pattern]:
-    """Return all patterns on the sets in use, and those in use less one criterion."""
-    found = [other for pattern in patterns for other in patterns_on(pattern.members)]
-    for members, is_maximum, _ in patterns:
-        smaller = (members[:at] + members[at + 1 :] for at in range(len(members)))
-        found += [Pattern(part, is_maximum) for part in smaller]
-    return list(dict.fromkeys(found))
 
 
 def _grown(mixture: Mixture, parents: list[Pattern]) -> Iterator[Pattern]:
@@ -68,9 +57,9 @@ def _grown(mixture: Mixture, parents: list[Pattern]) -> Iterator[Pattern]:
                     yield Pattern(tuple(sorted([*members, joining])), parent.is_maximum, bool(trim))
 
 
-def _judged(mixture: Mixture, given: Iterable[Pattern]) -> dict[Pattern, float]:
+def _judged(mixture: Mixture, patterns: list[Pattern]) -> dict[Pattern, float]:
     """Return what each pattern gains in the quadratic model of the loss."""
-    patterns, gains = list(dict.fromkeys(given)), dict[Pattern, float]()
+    gains: dict[Pattern, float] = {}
     for chunk in chunks(len(patterns), mixture.slopes.size):
         scores = mixture.evidence.scores(patterns[chunk])
         slopes = scores @ mixture.slopes
