@@ -84,7 +84,7 @@ def _why_unsearchable(risk: Risk) -> str | None:
 
 
 def _searched(evidence: Evidence, max_size: int) -> Mixture:
-    best = Mixture.best(evidence, [], [])
+    best = Mixture.best(evidence, [], [], None)
     for _ in range(_MOST_ITERATIONS if max_size > 1 else 0):
         # With as many weights as rows, anything fits.
         spare_rows = int(evidence.most_observations / 2) - int(np.count_nonzero(best.weights))
@@ -103,13 +103,15 @@ def _searched(evidence: Evidence, max_size: int) -> Mixture:
 def _with_those_that_pay(mixture: Mixture, new: list[Pattern]) -> Mixture:
     """Add the patterns that pay and are no curved utilities, and the curves that are real."""
     evidence, old = mixture.evidence, mixture.ramps
-    straight = _pruned(Mixture.best(evidence, [*mixture.patterns, *new], old))
+    straight = _pruned(Mixture.best(evidence, [*mixture.patterns, *new], old, mixture))
     doubted = {i for pattern in straight.patterns if pattern in new for i in pattern.members}
     if not (ramps := evidence.ramps(sorted(doubted - {ramp.criterion for ramp in old}))):
         return straight
-    curved = _pruned(Mixture.best(evidence, straight.patterns, old + ramps), _BESIDE_CURVES)
+    curved = _pruned(
+        Mixture.best(evidence, straight.patterns, old + ramps, straight), _BESIDE_CURVES
+    )
     if curved.patterns != straight.patterns:
-        straight = Mixture.best(evidence, curved.patterns, old)
+        straight = Mixture.best(evidence, curved.patterns, old, straight)
     return _pruned(min(straight, curved, key=lambda each: each.cost(curved.null_gain)))
 
 
@@ -125,7 +127,7 @@ def _pruned(mixture: Mixture, share: float = 1.0) -> Mixture:
             break
         weakest, null_gain = mixture.patterns[place := int(worth.argmin())], null_gains[place]
         others = [pattern for pattern in mixture.patterns if pattern != weakest]
-        smaller = Mixture.best(evidence, others, mixture.ramps)
+        smaller = Mixture.best(evidence, others, mixture.ramps, mixture)
         if smaller.cost(null_gain) <= mixture.cost(null_gain):
             mixture = smaller
         else:

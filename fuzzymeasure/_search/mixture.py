@@ -49,11 +49,18 @@ class Mixture:
     point: Point
 
     @classmethod
-    def best(cls, evidence: Evidence, patterns: list[Pattern], ramps: list[Ramp]) -> Self:
-        """Return the best mix. Patterns without weight are left out."""
-        model = evidence.model([*ramps, *patterns])
+    def best(
+        cls, evidence: Evidence, patterns: list[Pattern], ramps: list[Ramp], near: Self | None
+    ) -> Self:
+        """Return the best mix, starting from another. Patterns without weight are left out."""
+        parts: list[Pattern | Ramp] = [*ramps, *patterns]
+        model, start = evidence.model(parts), None
+        if near is not None:  # on some real labels, a cold start takes 30 times as long
+            known = dict(zip(near._parts, near.weights, strict=True))
+            guess = [known.get(part, 0.0) for part in (*evidence.singles, *parts)]
+            start = model.point(model.blocks.join(guess, near.point.offsets))
         uniform = point_at(model, model.coordinates.uniform(), 1.0)
-        run = Run(uniform, options={"max_iter": _MOST_STEPS})
+        run = Run(uniform, options={"max_iter": _MOST_STEPS}, warm_start=start)
         point = drive(RayNewton(), model, run).iterates[0].point
         first = evidence.count + len(ramps)
         used = point.measure[first:] > _IN_USE * point.measure.max()
@@ -164,8 +171,7 @@ class Mixture:
     @cached_property
     def _factors(self) -> tuple[FloatArray, FloatArray]:
         """`basis`, and the patterns' lines of the pseudoinverse of the columns, in that basis."""
-        parts: list[Pattern | Ramp] = [*self.evidence.singles, *self.ramps, *self.patterns]
-        in_use = self.evidence.scores(list(compress(parts, self.weights > 0)))
+        in_use = self.evidence.scores(list(compress(self._parts, self.weights > 0)))
         constant = np.ones((min(self.model.blocks.offset_count, 1), in_use.shape[1]))
         columns = np.vstack([constant, in_use]) * self.root_curvatures
         lengths = np.linalg.norm(columns, axis=1, keepdims=True).clip(sys.float_info.min)
@@ -173,6 +179,10 @@ class Mixture:
         spans = values > _SPANNED
         inverse = right[spans].T / values[spans] / lengths
         return left[:, spans], inverse[len(inverse) - len(self.patterns) :]
+
+    @property
+    def _parts(self) -> list[Pattern | Ramp]:
+        return [*self.evidence.singles, *self.ramps, *self.patterns]
 
     @property
     def _fit(self) -> LocalFit:
