@@ -81,11 +81,14 @@ class BuiltIn(Method):
         return last.point
 
 
+def ties_scales(model: Model) -> bool:
+    """Tell whether a statement is on a scale or a mean, and so need not hold at other scales."""
+    return model.limits_scales or bool((model.linear.per >= model.space.measure_count).any())
+
+
 def start_of(model: Model, run: Run, free_scale: float = 0.0) -> Point:
     """Return a feasible point: the warm start if it is one, and better than the cold one."""
-    # A statement on a scale, or on a mean, need not hold at other scales.
-    is_tied = model.limits_scales or (model.linear.per >= model.space.measure_count).any()
-    scale, warm = run.feasible.scales if is_tied else free_scale, run.warm_start
+    scale, warm = run.feasible.scales if ties_scales(model) else free_scale, run.warm_start
     cold = point_at(model, run.feasible.normalized, scale, run.feasible.unknowns)
     if warm is None or model.linear_violation(warm) > _WARM_VIOLATION:
         return cold

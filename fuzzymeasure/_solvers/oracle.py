@@ -18,7 +18,7 @@ from fuzzymeasure._model.polynomials import Quadratic
 from fuzzymeasure._model.regularisers import Norms
 from fuzzymeasure._model.special import LargestError
 from fuzzymeasure._solvers.base import Run
-from fuzzymeasure._solvers.built_in import start_of
+from fuzzymeasure._solvers.built_in import start_of, ties_scales
 from fuzzymeasure._solvers.expansion import Expansion
 from fuzzymeasure._solvers.first_order.steps import project
 from fuzzymeasure._solvers.linear import LinearProgram
@@ -125,15 +125,13 @@ class Oracle:
     def _least(self, g: FloatArray, far: Any, radii: FloatArray) -> FloatArray:
         """Return the vertex of the measures, the offsets and the unknowns that are stated."""
         model, blocks, space = self._model, self._model.blocks, self._model.space
-        is_tied = model.limits_scales or (model.linear.per >= space.measure_count).any()
         measure = None if len(model.linear) else space.vertex(g[blocks.measure])
         if measure is None:
-            program = self._cone if is_tied else self._polytope
-            program.limit(far, np.where(model.reach > 0, radii, np.inf)[blocks.unknowns])
-        vertex = program.least(g).point.vector if measure is None else blocks.join(measure)
+            self._program.limit(far, np.where(model.reach > 0, radii, np.inf)[blocks.unknowns])
+        vertex = self._program.least(g).point.vector if measure is None else blocks.join(measure)
         constant, _, low, high = offset_range(model)
         vertex[blocks.offsets] = np.where(g[blocks.offsets] > 0, low, high)
-        if model.free_total and not is_tied:
+        if model.free_total and not ties_scales(model):
             slopes = space.sums((g * vertex)[blocks.measure]) + (g * vertex)[blocks.offsets].sum()
             scales = np.where(model.free, far * (slopes < 0), 1.0)
             vertex[: blocks.offsets.stop] *= space.spread(scales)
@@ -161,12 +159,8 @@ class Oracle:
         return matrix[rows], targets[rows], weights[rows] / np.bincount(rows)[rows]
 
     @cached_property
-    def _polytope(self) -> LinearProgram:
-        return LinearProgram(self._model.pinned())
-
-    @cached_property
-    def _cone(self) -> LinearProgram:
-        return LinearProgram(self._model)
+    def _program(self) -> LinearProgram:
+        return LinearProgram(self._model if ties_scales(self._model) else self._model.pinned())
 
     @cached_property
     def _distance(self) -> DenseSubproblem:

@@ -161,7 +161,7 @@ class _Batches:
 
 
 class ArrowheadEquations:
-    """Its variables are the extended vector, the gains' slack variables, and the wide sides."""
+    """Like `DenseEquations`, in the extended vector, the gains' slacks, and the wide sides."""
 
     def __init__(self, model: Model, gains: sparse.csr_array, sides: Any, l1: L1Terms) -> None:
         blocks, space, owners = model.blocks, model.space, owners_of(model)

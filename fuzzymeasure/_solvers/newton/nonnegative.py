@@ -7,7 +7,7 @@ import scipy
 from scipy import linalg
 
 from fuzzymeasure._dense import cholesky
-from fuzzymeasure._types import FloatArray, IntArray
+from fuzzymeasure._types import FloatArray
 
 _MOST_EXCHANGES = 15
 """Block pivoting ends within a few exchanges, unless it cycles."""
@@ -22,11 +22,6 @@ class NonnegativeProgram(NamedTuple):
     start: FloatArray
     size: int
     fixed_total: bool
-
-    @property
-    def free_first(self) -> IntArray:
-        """The order of the variables that `by_least_squares` needs."""
-        return np.arange(self.size - self.start.size, self.size)
 
     def by_exchanges(self, hessian: FloatArray, least_pivot: float = 0.0) -> FloatArray | None:
         """Return the minimiser by exchanging all wrong signs at once, which need not end.
@@ -57,23 +52,6 @@ class NonnegativeProgram(NamedTuple):
         return None
 
     def by_least_squares(self, factor: FloatArray) -> FloatArray:
-        """Return the minimiser by SciPy's method, which always ends but cannot be interrupted.
-
-        The factor is of the Hessian with the free variables first, so that its trailing block has
-        them eliminated.
-        """
-        free = self.start.size - self.size
-        gradient, start = self.gradient[self.free_first], self.start[self.free_first]
-        aim = factor @ start - linalg.blas.dtrsv(factor, gradient, trans=1)
-        matrix, rest = factor[free:, free:], aim[free:]
-        if self.fixed_total:
-            # On the simplex the residual is linear in the weights, so their total may float.
-            linear = matrix - rest[:, np.newaxis]
-            unit = np.linalg.norm(linear, axis=0).min() or 1.0
-            matrix, rest = np.vstack([linear, np.full(rest.size, unit)]), np.append(0 * rest, unit)
-        weights = scipy.optimize.nnls(matrix, rest, maxiter=30 * self.size)[0]
-        weights /= weights.sum() if self.fixed_total else 1.0
-        if not free:
-            return weights
-        left = aim[:free] - factor[:free, free:] @ weights
-        return np.append(weights, linalg.blas.dtrsv(factor[:free, :free], left))
+        """Return the minimiser over weights alone, of any total, by a method that always ends."""
+        aim = factor @ self.start - linalg.blas.dtrsv(factor, self.gradient, trans=1)
+        return scipy.optimize.nnls(factor, aim, maxiter=30 * self.size)[0]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from fuzzymeasure._coordinates.designs import FEW_ENTRIES, dense
+from fuzzymeasure._coordinates.designs import dense
 from fuzzymeasure._dense import cholesky
 from fuzzymeasure._model.model import Model
 from fuzzymeasure._solvers.expansion import Expansion
@@ -20,24 +20,14 @@ RAISES = (1e-15, 1e-13, 1e-11, 1e-8)
 """The shares by which the diagonal is raised in turn, until rounding lets it be factored."""
 FLAT = 1e-12
 """The curvature that holds a variable still along a direction in which nothing changes."""
-_SHORT_ROWS = 12
-"""Up to so many entries a gain, a sparse product is quicker than dense ones."""
 
 
-class NormalEquations(Protocol):
+class DenseEquations:
     """The Hessian plus weighted squares of the gains, the sides and the L1 terms.
 
     Its unknowns are the vector, and then the slack variables that the gains have.
     """
 
-    def load(self, here: Expansion) -> float:
-        """Take the Hessian at a point, and return its largest entry."""
-
-    def factored(self, gains: FloatArray, sides: FloatArray, l1: FloatArray) -> Solve | None:
-        """Return what solves the system with these weights, unless it is not definite."""
-
-
-class DenseEquations:
     def __init__(self, model: Model, gains: sparse.csr_array, sides: Any, l1: L1Terms) -> None:
         self._model, self._l1 = model, l1
         self.set_gains(gains)
@@ -46,21 +36,10 @@ class DenseEquations:
         self._constant: FloatArray | None = None
 
     def set_gains(self, gains: sparse.csr_array) -> None:
-        self._gains, self._blocks = gains, list[Any]()
-        if gains.shape[0] * gains.shape[1] <= FEW_ENTRIES:
-            self._blocks.append((slice(None), np.s_[:, :], gains.toarray()))
-            return
-        if gains.nnz <= _SHORT_ROWS * gains.shape[0]:
-            self._transposed = gains.T.tocsr()
-            return
-        # The gains of one criterion start at its own coefficient, and are dense in its subsets.
-        firsts = np.minimum.reduceat(gains.indices, gains.indptr[:-1])
-        for first in np.unique(firsts):
-            own = gains[rows := np.flatnonzero(firsts == first)]
-            used = np.flatnonzero(np.bincount(own.indices))
-            self._blocks.append((rows, np.ix_(used, used), own[:, used].toarray()))
+        self._gains, self._transposed = gains, gains.T.tocsr()
 
     def load(self, here: Expansion) -> float:
+        """Take the Hessian at a point, and return its largest entry."""
         model = self._model
         hessian = here.hessian() if self._constant is None else self._constant
         if not model.space.has_projection:  # there it is sparse, and quicker to make than to copy
@@ -70,17 +49,14 @@ class DenseEquations:
         return float(hessian.diagonal().max())
 
     def factored(self, gains: FloatArray, sides: FloatArray, l1: FloatArray) -> Solve | None:
+        """Return what solves the system with these weights, unless it is not definite."""
         matrix = self._matrix
         for own, weights in zip(self._l1.maps, self._l1.by_map(l1), strict=True):
             own.add_gram(weights, matrix)
-        for places, used, block in self._blocks:
-            weighted = block * np.sqrt(gains[places, np.newaxis])
-            matrix[used] += weighted.T @ weighted
-        if not self._blocks:
-            weighted = self._transposed.copy()
-            weighted.data *= gains[weighted.indices]
-            products = (weighted @ self._gains).tocoo()
-            matrix[products.row, products.col] += products.data
+        weighted = self._transposed.copy()
+        weighted.data *= gains[weighted.indices]
+        products = (weighted @ self._gains).tocoo()
+        matrix[products.row, products.col] += products.data
         rows = self._sides * np.sqrt(sides)[:, np.newaxis]
         matrix[self._used] += dense(rows.T @ rows)
         others = np.r_[self._model.blocks.coefficients]

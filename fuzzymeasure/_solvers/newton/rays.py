@@ -30,7 +30,7 @@ from fuzzymeasure._solvers.newton.piecewise import is_piecewise
 from fuzzymeasure._types import FloatArray, IntArray
 
 _FEW_RAYS = 64
-"""So many rays are all taken at once, and SciPy's method is the quickest for them."""
+"""So many rays are all taken at once."""
 _FEWEST_NEW_RAYS = 96
 """So many may enter in one step, however few are in use."""
 _SINGLE_STEPS, _SINGLE_PIVOT = 8, 1e-4
@@ -94,8 +94,8 @@ class _RaySubproblem(DenseSubproblem):
         self._lengths = self._coordinates.lengths_of_rays(model.l1_weights)
         # The last side constraint is always the total's, which needs no active set.
         self._has_l1, self._has_sides = model.l1_weights.any(), len(self.sides.bounds) > 1
-        self._exchanges = not self._has_sides and self._lengths.size > _FEW_RAYS
-        self._single_steps = _SINGLE_STEPS * (self._exchanges and not model.has_constant_hessian)
+        is_slow = self._lengths.size > _FEW_RAYS and not model.has_constant_hessian
+        self._single_steps = _SINGLE_STEPS if is_slow and not self._has_sides else 0
         # With these rays at hand, the declared constraints can always be met.
         self._kept = np.zeros(self._lengths.size, dtype=np.bool_)
         if len(model.linear):
@@ -154,19 +154,14 @@ class _RaySubproblem(DenseSubproblem):
         single, self._single_steps = self._single_steps > 0, self._single_steps - 1
         rays = Rays(self._coordinates, chosen, np.float32 if single else np.float64)
         hessian = here.hessian(rays)
-        if self._exchanges:
+        if not self._has_sides:
             best = program.by_exchanges(damped(hessian, here, damping), _SINGLE_PIVOT * single)
             if best is not None:
                 return rays, best
         if single:
             self._single_steps = 0
             return self._solved(here, chosen, program, damping)
-        if self._has_sides or chosen.size > QUICK_SIZE:
-            return rays, self._by_active_set(
-                here, rays, damped_factor(hessian, here, damping), program
-            )
-        reordered = hessian.take(program.free_first, 0).take(program.free_first, 1)
-        return rays, program.by_least_squares(damped_factor(reordered, here, damping))
+        return rays, self._by_active_set(here, rays, damped_factor(hessian, here, damping), program)
 
     def _slopes(self, gradient: FloatArray) -> FloatArray:
         return self._coordinates.slopes_of_rays(gradient) + self._lengths
