@@ -29,14 +29,16 @@ def postsolve(answer: Answer, run: Run) -> Answer:
     if not checked.point.scale and checked.model.space.measure_count == 1:
         # Without monotonicity, ν itself may not be 0 yet.
         zero = zero_scale(checked.model, checked.point, run.feasible.normalized)
-        constant = replace(checked, point=zero, objective=checked.model.objective(zero))
-        return replace(answer, checked=constant)
-    if not checked.optimal:
+        checked = replace(checked, point=zero, objective=checked.model.objective(zero))
+        if not (checked.optimal and checked.model.reach.any()):  # a linear part may still separate
+            return replace(answer, checked=checked)
+    elif checked.optimal:
+        if seconds_left() > 0 and (reward := ScaleReward.of(checked)):
+            with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
+                checked = over_all_scales(reward, answer, run)
+        checked = _with_exact_zeros(checked)
+    else:
         return answer
-    if seconds_left() > 0 and (reward := ScaleReward.of(checked)):
-        with contextlib.suppress(SolverError, SizeLimitError, UnboundedError):
-            checked = over_all_scales(reward, answer, run)
-    checked = _with_exact_zeros(checked)
     share = separated_share(checked, short_step=answer.short_step)
     return replace(answer, checked=checked, separated_share=share)
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from fuzzymeasure._check.offsets import offset_range, point_at
+from fuzzymeasure._check.open_variables import radius
 from fuzzymeasure._check.verdict import Checked
 from fuzzymeasure._errors import SizeLimitError, SolverError, UnboundedError
 from fuzzymeasure._model.blocks import Blocks, Extra
@@ -53,6 +54,10 @@ def separated_share(checked: Checked, *, short_step: bool) -> float:
         return 0.0
     # Had a separated row a larger slope than this, a larger scale would gain more than the gap.
     least_slope = 10 * (checked.objective - checked.bounds.nearby) + 1e-4 * checked.wanted_gap
+    # Of a doubling of a linear coefficient, the gap covers only what lies within its radius.
+    least_slope *= np.max(
+        abs(point.vector) / radius(model, point), where=model.reach > 0, initial=1
+    )
     gain, others = model.blocks.join(), list[Summand[Part]]()
     for weight, fit, name in fits:
         slopes = weight * fit.weights * np.abs(fit.losses.slopes(fit.scores(point.vector)))

@@ -55,6 +55,19 @@ def test_a_brand_that_is_never_chosen_has_no_best_coefficient(loss, scale, ridge
     assert -5 < solved_with(never | (SITUATION == 20) | (CHOSEN & (SITUATION > 77))) < 0
 
 
+@pytest.mark.parametrize("seed", [4, 5, 23, 31])
+def test_a_column_that_decides_some_choices_by_a_narrow_margin_has_no_best_coefficient(seed):
+    """The measure's best scale is 0 for the last two seeds."""
+    rng = np.random.default_rng(seed)
+    table, best = rng.random((60, 3, 4)), rng.integers(3, size=60)
+    table[10:, :, 0], best[:10] = 0.5, table[:10, :, 0].argmax(axis=1)
+    rows, chosen = table.reshape(-1, 4), (np.arange(3) == best[:, np.newaxis]).ravel()
+    tastes, slope = fm.MeasureVariable(3, 2, scale="free"), fm.LinearVariable(1)
+    scores = tastes.scores(rows[:, 1:]) + slope.scores(rows[:, :1])
+    with pytest.warns(fm.FuzzyMeasureWarning, match="quasi-complete"):
+        fm.Problem(objective=fm.ChoiceRisk(scores, chosen, np.arange(180) // 3)).solve()
+
+
 def test_a_member_who_makes_no_error_has_no_best_scale():
     tastes, person = fm.MeasureVariable(4, 1, scale="free", members=[0, 1]), 1 * (SITUATION < 20)
     chosen = np.where(person, ranks_of(X[:, 0], SITUATION) == 1, CHOSEN)
