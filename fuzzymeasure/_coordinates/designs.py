@@ -12,7 +12,7 @@ from fuzzymeasure._chunks import chunks
 from fuzzymeasure._lattice.transforms import mobius_transform, mobius_transpose, zeta_transform
 from fuzzymeasure._types import FloatArray, IntArray
 
-FEW_ENTRIES = 20_000
+_FEW_ENTRIES = 20_000
 """Up to this size, a dense product costs less than setting up a sparse one."""
 
 
@@ -121,7 +121,7 @@ class SparseDesign(Design):
         return gram
 
     def held(self) -> Design:
-        few = self.entries <= FEW_ENTRIES and math.prod(self.matrix.shape) <= FEW_ENTRIES
+        few = self.entries <= _FEW_ENTRIES and math.prod(self.matrix.shape) <= _FEW_ENTRIES
         return DenseDesign(self.matrix.toarray()) if few else self
 
     @cached_property

@@ -13,8 +13,7 @@ from fuzzymeasure._coordinates.space import Edges
 from fuzzymeasure._lattice.closures import upper_closure
 from fuzzymeasure._lattice.isotonic import isotonic_regression, lightest_upset
 from fuzzymeasure._lattice.subsets import mask_of, members_of, subset_sizes
-from fuzzymeasure._lattice.transforms import zeta_transform
-from fuzzymeasure._measures.algebra import table_derivative
+from fuzzymeasure._lattice.transforms import table_derivative, zeta_transform
 from fuzzymeasure._measures.indices import Presence
 from fuzzymeasure._measures.set_function import SetFunction
 from fuzzymeasure._types import FloatArray, IntArray, Members, Name

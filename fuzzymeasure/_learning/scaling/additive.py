@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, optimize
 
 from fuzzymeasure._learning.data.dataset import Sample
 from fuzzymeasure._learning.data.targets import standardised
@@ -164,7 +164,9 @@ def nearest_with_signs(
     hessian = signs[bound, None] * moves[bound]
     dual = NonnegativeProgram(slacks, np.zeros(len(bound)), len(bound), fixed_total=False)
     if (multipliers := dual.by_exchanges(hessian)) is None:
-        multipliers = dual.by_least_squares(_cholesky(hessian))
+        factor = _cholesky(hessian)  # SciPy's method is slower, but always ends
+        aim = -linalg.solve_triangular(factor, slacks, trans="T")
+        multipliers = optimize.nnls(factor, aim, maxiter=30 * len(bound))[0]
     nearest = mean + moves @ multipliers
     nearest[bound[multipliers > 0]] = 0
     return np.where(signs * nearest < 0, 0.0, nearest), float(-slacks @ multipliers)

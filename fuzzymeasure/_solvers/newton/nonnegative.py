@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from scipy import linalg
 
 from fuzzymeasure._dense import cholesky
@@ -50,8 +49,3 @@ class NonnegativeProgram(NamedTuple):
                 return best if np.isfinite(multiplier) else None
             free ^= wrong & is_weight
         return None
-
-    def by_least_squares(self, factor: FloatArray) -> FloatArray:
-        """Return the minimiser over weights alone, of any total, by a method that always ends."""
-        aim = factor @ self.start - linalg.blas.dtrsv(factor, self.gradient, trans=1)
-        return scipy.optimize.nnls(factor, aim, maxiter=30 * self.size)[0]
