@@ -77,6 +77,7 @@ class Callbacks(Part):
             np.size(c.value) for root in self._variables.constraints for c in root.constants()
         )
         self._settled: tuple[Point, Point] | None = None
+        self._last: tuple[object, float] | None = None
 
     @property
     def labels(self) -> Collection[Hashable]:
@@ -114,6 +115,13 @@ class Callbacks(Part):
         return {place: sizes[id(v)] for place, v in found.items()}
 
     def value(self, point: Point) -> float:
+        # CVXPY evaluates slowly, and a step, its bound and the check ask for the same point.
+        key = id(self._objective), point.vector.tobytes()
+        if self.own or self._last is None or self._last[0] != key:
+            self._last = key, self._value(point)
+        return self._last[1]
+
+    def _value(self, point: Point) -> float:
         if not self._assign(point):
             return math.inf
         with np.errstate(all="ignore"):

@@ -23,6 +23,9 @@ from fuzzymeasure._model.units import Extent
 from fuzzymeasure._model.variables import Variables
 from fuzzymeasure._types import BoolArray, Expression, FloatArray, IntArray
 
+_FAR_FROM_ZERO, _SAMPLED = 16, 1000
+"""Rows are levelled if they are so many times larger than the margins in so many situations."""
+
 
 @dataclass(frozen=True, eq=False)
 class ChoiceFit(LocalFit):
@@ -109,21 +112,25 @@ class ChoiceData(RiskData):
 
 
 def _levelled(scores: ScoreData, losses: SituationLosses, *, to_zero: bool = True) -> ScoreData:
-    """Take from the rows of each situation a level that the loss ignores.
+    """Take from the rows of each situation a large level that the loss ignores.
 
-    The Hessian is a difference of two Gram matrices, which a large level would swamp. Unless
-    `to_zero`, a measure's rows keep the first situation's level, as other terms see it.
+    The Hessian is a difference of two Gram matrices, which such a level would swamp. Unless
+    `to_zero`, a measure's rows keep the first situation's level, as other terms see it. A small
+    level stays, since taking it off would copy all rows.
     """
-    if not losses.ignores_level:
-        return scores
-    terms = list(scores.terms)
-    for place, term in enumerate(terms):
-        by_row: Any = (own for own in (term.factor, term.members) if isinstance(own, np.ndarray))
-        if any(losses.margins(own).any() for own in by_row):
-            continue
-        levels = term.values[losses.starts]
-        if term.reference.is_measure:  # only a number that all criteria share leaves an integral
-            levels = levels.mean(axis=1, keepdims=True)
-            levels -= 0.0 if to_zero else levels[0]
-        terms[place] = term._replace(values=term.values - np.repeat(levels, losses.sizes, 0))
+    terms, few = list(scores.terms), losses.starts[:_SAMPLED]
+    for place, (reference, values, *others) in enumerate(terms if losses.ignores_level else ()):
+        # Only a number that all criteria share comes out of an integral.
+        axis = None if reference.is_measure else 0
+        sample = values[: few[-1] + losses.sizes[few.size - 1]]
+        levels = sample[few].mean(axis=1, keepdims=True) if axis is None else sample[few]
+        margins = sample - np.repeat(levels, losses.sizes[: few.size], axis=0)
+        is_far = np.abs(levels).max(axis) > _FAR_FROM_ZERO * np.abs(margins).max(axis)
+        varying: list[Any] = [own for own in others if isinstance(own, np.ndarray)]
+        if is_far.any() and not any(losses.margins(own).any() for own in varying):
+            levels = values[losses.starts]
+            if axis is None:
+                levels = levels.mean(axis=1, keepdims=True)
+                levels -= 0.0 if to_zero else levels[0]
+            terms[place] = terms[place]._replace(values=values - np.repeat(levels, losses.sizes, 0))
     return scores._replace(terms=terms)

@@ -1,6 +1,7 @@
 """The closed forms that spare the built-in losses the search by values."""
 
 from abc import abstractmethod
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -191,8 +192,8 @@ class _SoftmaxLosses(SituationLosses):
         return p * np.minimum(1.0, 2 * (1 - p))
 
     def curvature(self, scores: FloatArray, weights: FloatArray) -> Curvature:
-        p = self._probabilities(scores)
-        mixing = sparse.csr_array((p, np.arange(p.size), np.append(self.starts, p.size)))
+        mixing = copy(self._sums)
+        mixing.data = p = self._probabilities(scores)
         return Curvature(weights * p, mixing, -weights[self.starts], self.starts)
 
     def lines(self, scores: FloatArray, subgradient: Subgradient | None) -> Lines:
@@ -213,6 +214,12 @@ class _SoftmaxLosses(SituationLosses):
     def _others(self) -> FloatArray:
         """The shares of the rows that are not first."""
         return self.chosen * (1 - self.targets[:, 1])
+
+    @cached_property
+    def _sums(self) -> sparse.csr_array:
+        """The pattern of a sum over each situation. Its entries are stand-ins, to save memory."""
+        count = self.chosen.size
+        return sparse.csr_array((self._others, np.arange(count), np.append(self.starts, count)))
 
     def _odds(self, scores: FloatArray) -> tuple[FloatArray, ...]:
         """Return the margins, a lead that prevents overflow, the others' odds, and the chances.

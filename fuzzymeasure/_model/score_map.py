@@ -18,6 +18,8 @@ MAX_BORDER = 32
 """So many variables beside one measure are cheaper as dense columns than as sparse ones."""
 _CHUNK_ENTRIES, _CHUNK_ROWS = 1 << 19, 2048
 """The size of the rows that are multiplied out at once, and the fewest that repay SciPy's calls."""
+_CACHED_ENTRIES = 1 << 16
+"""So many entries are transposed within the processor's cache, which is four times as fast."""
 _NARROW, _HELD_ENTRIES = 128, 1 << 20
 """Up to this width and size, F is held densely: SciPy's calls would cost more than the zeros."""
 _CROWDED = 0.1
@@ -183,6 +185,10 @@ class ScoreMap:
         kept = [piece for piece in self.pieces if not isinstance(piece.design, SparseDesign)]
         if not (others := [piece for piece in self.pieces if piece not in kept]):
             return kept, None, np.empty(0, np.int64)
+        (entries, design, sign), *more = others
+        own, width = sparse.csr_array(design.matrix), entries.stop - entries.start
+        if not more and sign > 0 and np.bincount(own.indices, minlength=width).all():
+            return kept, own, np.arange(entries.start, entries.stop)  # which spares a copy
         matrix = self._sparse(others)
         used = np.flatnonzero(np.bincount(matrix.indices))
         return kept, matrix[:, used], used
@@ -205,11 +211,20 @@ class ScoreMap:
             each = [piece.design.take(rows) for piece in pieces] or [np.empty((weights.size, 0))]
             left = np.hstack(each) if len(each) > 1 else each[0]
             left = left @ inner if narrow else left
+            left = left if rest is None and mixing is None else _by_rows(left)
             both = [left, *([] if rest is None else [rest[rows]])]
             _add_products(gram, weights, *both)
             if mixing is not None and signs is not None:
                 _add_products(gram, signs, *(mixing @ each for each in both))
         return outer.T @ (outer.T @ gram).T
+
+
+def _by_rows(matrix: FloatArray) -> FloatArray:
+    """Return it in row-major order, to which SciPy would copy it for each sparse product."""
+    if matrix.flags.c_contiguous:
+        return matrix
+    pieces = np.array_split(matrix, 1 + matrix.size // _CACHED_ENTRIES)
+    return np.concatenate(pieces, out=np.empty(matrix.shape))
 
 
 def _add_products(gram: FloatArray, weights: FloatArray, left: Any, right: Any = None) -> None:

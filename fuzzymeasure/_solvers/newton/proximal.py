@@ -32,6 +32,9 @@ _START_VIOLATION = 1e-9
 """A start that misses a constraint by more is replaced by the first subproblem's minimiser."""
 _PLAIN_STEPS = 5
 """So many steps come near the optimum of the smooth parts, and not far if they have none."""
+_ROUGHEST, _OF_DECREASE = 1e-4, 1e-3
+"""The accuracy of the first subproblem. The next step gains about the square of the last one, and
+is solved to this share of that."""
 
 
 class ProximalNewton(BuiltIn):
@@ -66,13 +69,17 @@ class _ConicSubproblem(Subproblem):
         others = tuple(each for each in model.summands if not isinstance(each.part, Smooth))
         self._program = Program(replace(model, summands=others, convex={}))
         self._repeated: Repeated | None = None
-        self._accuracy, self._multipliers = accuracy_for(run.tolerance), Multipliers()
+        self._finest = self._accuracy = accuracy_for(run.tolerance)
+        self._is_cold, self._multipliers = run.warm_start is None, Multipliers()
         self._last: tuple[Expansion, FloatArray, Point] | None = None
         """Where the last model was taken, its Hessian, and its minimiser."""
         self._reached: Point | None = None
 
     def start(self, here: Expansion) -> Expansion:
-        model, point, self._last = self._program.model, here.point, None
+        model, point = self._program.model, here.point
+        is_far = self._is_cold and not here.model.has_constant_hessian
+        self._accuracy, self._is_cold = _ROUGHEST if is_far else self._finest, False
+        self._last = None
         unsettled = model.callbacks and model.callbacks.own and point.own is None
         is_feasible = point is self._reached or (
             not unsettled and model.violation(point) <= _START_VIOLATION
@@ -86,7 +93,11 @@ class _ConicSubproblem(Subproblem):
         raise SolverError("The objective is infinite at every point that was tried.")
 
     def minimiser(self, here: Expansion, damping: float) -> Point:
-        self.error = 10 * self._accuracy * max(abs(here.smooth_value), 1.0)
+        before = self._accuracy
+        if self._last is not None:
+            enough = _OF_DECREASE * (self._last[0].objective - here.objective) ** 2
+            self._accuracy = max(min(enough, before), self._finest)
+        self.error = 10 * before * max(abs(here.smooth_value), 1.0)
         program, hessian = self._program, damped(here.hessian(), here, damping)
         while True:
             self._repeated = self._repeated or Repeated(program.problem, program.vector)
@@ -102,6 +113,7 @@ class _ConicSubproblem(Subproblem):
         self._reached, gap = here.point, math.inf
         if self._last is not None and self._last[2] is here.point:
             gap = _gap(self._last[0], self._last[1], here)
+            gap = gap if self._accuracy == self._finest else max(gap, self.error)
         return Iterate(here.point, self._multipliers, here.objective, gap)
 
 
