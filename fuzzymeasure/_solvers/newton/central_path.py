@@ -31,8 +31,9 @@ _TO_BOUNDARY, _SHORTEST_STEP = 0.995, 1e-6
 """The longest and the shortest step, as shares of the way to the boundary."""
 _MET, _LAST_GAP = 1e-10, 1e-13
 """A smaller violation counts as none, and a smaller complementarity is rounding."""
-_LOW_ENOUGH, _MOST_CENTRINGS = 0.5, 8
-"""Below this share of its aim, it takes up to so many steps that only centre."""
+_HALFWAY, _LOW_ENOUGH, _MOST_CENTRINGS = 1e-4, 0.5, 8
+"""It centres at these shares of the first gap and of its aim, so many times in all. The end gets
+half of those in any case."""
 _FOR_ALL_SCALES = 4
 """Among several measures, so many centrings are spent on a gap that holds at any scales."""
 _MOST_CURVATURE = 10.0
@@ -48,6 +49,8 @@ _AMPLE, _DAMPING = 8.0, 0.5
 The barrier holds a gain that no row sees below its value there, divided by the damping."""
 _MOST_UNDAMPED = 2
 """The bound takes damping for an error, but each step without it can double such a gain."""
+_EASING = 0.1
+"""Inequalities give way by this share of the barrier's weight, since some leave no interior."""
 MOST_ENTRIES = 3_000_000
 """The size up to which the compact form of monotonicity is held."""
 
@@ -84,7 +87,7 @@ class CentralPath:
         self._system = kind(model, self._gains, sides, self._terms)
         is_free = model.free_scale and space.measure_count == 1
         usual = _ample_scale(model.approximates or model) if is_free else 1.0
-        self._damping, self._centrings = is_free * _DAMPING * space.count / usual, 0
+        self._damping, self._last_centrings = is_free * _DAMPING * space.count / usual, 0
         uniform, scales = space.uniform(), np.maximum(start.scales, usual)
         inside = (uniform + np.where(space.spread(start.scales > 0), start.normalized, uniform)) / 2
         point = point_at(model, inside, scales, start.unknowns)
@@ -99,10 +102,12 @@ class CentralPath:
         size = size_of(s for s in summands if type(s.part) not in (Squares, Absolutes)) or 1.0
         self._most_curvature = np.inf if space.measure_count == 1 else _MOST_CURVATURE * size
         self._has_kinks = any(isinstance(part, KinkTerms) for part in model.parts)
+        self._easing = self._has_kinks * _EASING / size
         self._of_squares: dict[object, Subgradient] = {}
         self._duals = size / self._slacks.size / self._slacks
         self._duals[self._ends[1] :] = np.tile(self._l1 / 2, 2)
         self._of_equalities = np.zeros(self._right_sides.size)
+        self._first_gap, self._was_whole, self._centrings = self._slacks @ self._duals, False, 0
 
     def iterates(self) -> Iterator[Iterate]:
         while np.isfinite(objective := self._objective):
@@ -118,16 +123,13 @@ class CentralPath:
             )
             # On the central path every ray rises, which bounds all scales with no further solve.
             everywhere = self._model.space.measure_count > 1 and self._centrings < _FOR_ALL_SCALES
-            here, left, is_off_path = self._here, self._left, False
+            here, left = self._here, self._left
             if left <= _WORTH_A_BOUND * self._aim:
                 iterate = here.iterate(self._multipliers(), everywhere=everywhere)
-                is_off_path = everywhere and iterate.gap == np.inf
             else:
                 iterate = Iterate(here.point, self._multipliers(), objective)
             yield iterate._replace(feasible=bool(feasible))
-            # What keeps it from a proof is then the duals' own error, which a whole step removes.
-            centre = is_off_path or left <= _LOW_ENOUGH * self._aim
-            if left < _LAST_GAP or not self._step(centre and self._centrings < _MOST_CENTRINGS):
+            if left < _LAST_GAP or not self._step():
                 return
 
     def _widened(self, gains: sparse.csr_array) -> sparse.csr_array:
@@ -153,6 +155,20 @@ class CentralPath:
         self._duals = np.insert(self._duals, count, products / count / slacks)
         self._set_gains(sparse.vstack([self._gains, new], "csr"))
         cast(DenseEquations, self._system).set_gains(self._gains)
+
+    def _should_centre(self) -> bool:
+        """Tell whether the next step is to mend the duals' own error, and aim no lower.
+
+        That error costs the bound far more in coefficients than in values. Only a whole step
+        removes it, which is done once while rounding is still small, and again at the end.
+        """
+        model, left = self._model, self._left
+        if model.space.has_projection:
+            return False
+        may = self._centrings < _MOST_CENTRINGS
+        if left <= _LOW_ENOUGH * self._aim:
+            return may or self._last_centrings < _MOST_CENTRINGS / 2
+        return may and not self._was_whole and bool(left <= _HALFWAY * self._first_gap)
 
     def _multipliers(self) -> Multipliers:
         model, (on_gains, on_sides, above, below) = self._model, self._split(self._duals)
@@ -185,7 +201,7 @@ class CentralPath:
     def _state(self) -> FloatArray:
         return np.append(self._here.point.vector, self._minima)
 
-    def _step(self, centre: bool) -> bool:
+    def _step(self) -> bool:
         slacks, duals, here = self._slacks, self._duals, self._here
         ratios, curvature = duals / self._softened, self._system.load(here) or 1.0
         rho = _EQUALITY_WEIGHT * min(curvature, self._most_curvature)
@@ -193,9 +209,11 @@ class CentralPath:
             rho = max(rho, ratios.max())
         if (factor := self._factor(ratios, rho)) is None:
             return False
-        if centre:
+        if self._should_centre():
             self._centrings += 1
-            products, damped = slacks * duals, self._centrings > _MOST_UNDAMPED
+            self._last_centrings += self._left <= _LOW_ENOUGH * self._aim
+            damped = not 0 < self._last_centrings <= _MOST_UNDAMPED
+            products = slacks * duals
             direction = self._direction(factor, rho, products, products.mean(), damped=damped)
         else:
             direction = self._corrected(factor, rho)
@@ -211,6 +229,7 @@ class CentralPath:
                 self._here, self._minima = there, self._minima + share * d_minima
                 self._slacks, self._duals = slacks + share * d_slacks, duals + share * d_duals
                 self._of_equalities = self._of_equalities + share * d_equalities
+                self._was_whole |= share == 1
                 self._scores = self._terms.scores(there.point.vector)
                 self._of_squares = here.squares_after(share * step)
                 return True
@@ -258,6 +277,7 @@ class CentralPath:
         ratios = self._duals / softened
         sizes = sum(self._split(self._slacks)[2:]) / 2
         missing = self._slacks + self._offsets - self._apply(self._state, sizes, self._scores)
+        missing[: self._ends[1]] -= aim * self._easing
         unmet = self._right_sides - self._equations @ vector
         # The duals after a step of 0.
         duals = products / softened + ratios * (missing + softened - self._slacks)
