@@ -165,11 +165,12 @@ def _less_linear(
     if len(system):
         valid = _of_linear(model, multipliers)
         sizes, count = np.abs(valid), blocks.divisors(1.0).size
-        slopes = slopes - blocks.join(valid @ system.matrix, unknowns=valid @ system.unknowns)
+        columns, column_sizes = system.transposed
+        slopes = slopes - blocks.join(columns @ valid, unknowns=valid @ system.unknowns)
         # Each is known only to the last bit of the numbers in its statement, of the size 1.
         stated = sizes @ np.abs(system.bounds) + 8 * sizes.sum()
         steepness += stated * blocks.total / blocks.total.sum() * model.space.measure_count
-        steepness += blocks.join(sizes @ abs(system.matrix), unknowns=sizes @ abs(system.unknowns))
+        steepness += blocks.join(column_sizes @ sizes, unknowns=sizes @ abs(system.unknowns))
         # A·μ ≥ b is A·ν ≥ b·γ, and γ is the total. The last divisor is 1.
         needed: Any = np.bincount(system.per % count, valid * system.bounds, count)
         slopes[blocks.measure] += blocks.divisor_slopes(needed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,11 @@ class LinearSystem:
 
     def __len__(self) -> int:
         return self.bounds.size
+
+    @cached_property
+    def transposed(self) -> tuple[sparse.csc_array, sparse.csc_array]:
+        """Aᵀ and |A|ᵀ, which SciPy would build anew for the bound at each iterate."""
+        return self.matrix.T, abs(self.matrix).T
 
     def divisors(self, point: Point) -> FloatArray:
         return point.blocks.divisors(point.scales)[self.per]

@@ -29,8 +29,9 @@ def side_constraints(model: Model) -> SideConstraints:
     if not len(system) and ends is None:
         return no_constraints(model)
     stated, needed = system.on_cone(blocks)  # a·μ ≥ c becomes a·ν ≥ c·γ, which holds at any scale
-    between = sparse.csr_array((len(system), blocks.unknowns.start - blocks.space.size))
-    stated = sparse.hstack([stated, between, sparse.csr_array(system.unknowns)])
+    if blocks.size > blocks.space.size:
+        between = sparse.csr_array((len(system), blocks.unknowns.start - blocks.space.size))
+        stated = sparse.hstack([stated, between, sparse.csr_array(system.unknowns)], format="csr")
     each = np.eye(blocks.offset_count, blocks.size, blocks.offsets.start)
     within = [
         sign * (each - end * blocks.total) for sign, end in zip((1, -1), ends or (), strict=False)

@@ -1,5 +1,6 @@
 """A quadratic model over non-negative weights, whose total may be fixed, and free variables."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -28,24 +29,27 @@ class NonnegativeProgram(NamedTuple):
         It gives up at a pivot below the share `least_pivot` of its diagonal entry.
         """
         gradient, start, count, fixed_total = self
-        is_weight, least = np.arange(start.size) < count, least_pivot * hessian.diagonal()
-        free = ~is_weight | (start > 0 if start[:count].any() else gradient < 0)
+        is_weight = np.arange(start.size) < count
+        free = ~is_weight | (start > 0 if np.count_nonzero(start[:count]) else gradient < 0)
         rounding = _FLAT_SLOPE * np.abs(hessian @ start - gradient).max()
         for _ in range(_MOST_EXCHANGES):
             used = free.nonzero()[0]
             factor = cholesky(hessian.take(used, 0).take(used, 1)) if used.size else None
-            if factor is None or (factor.diagonal() ** 2 < least[used]).any():
+            if factor is None or (
+                least_pivot and (factor.diagonal() ** 2 < least_pivot * hessian[used, used]).any()
+            ):
                 return None
-            step = np.where(free, 0.0, -start)
-            step[used] = linalg.lapack.dpotrs(factor, -(gradient + hessian @ step)[used])[0]
-            multiplier = 0.0
+            step, multiplier = -start, 0.0
+            step[used] = 0.0
+            step[used] = -linalg.lapack.dpotrs(factor, (gradient + hessian.dot(step))[used])[0]
             if fixed_total:
-                spread = linalg.lapack.dpotrs(factor, 1.0 * is_weight[used])[0]
-                multiplier = -step[:count].sum() / (spread @ is_weight[used])
+                ones = is_weight[used].astype(np.float64)
+                spread = linalg.lapack.dpotrs(factor, ones)[0]
+                multiplier = -step[:count].sum() / spread.dot(ones)
                 step[used] += multiplier * spread
-            best = start + step
-            wrong = np.where(free, best < 0, gradient + hessian @ step < multiplier - rounding)
-            if not wrong[:count].any():
-                return best if np.isfinite(multiplier) else None
-            free ^= wrong & is_weight
+            best, room = start + step, gradient + hessian.dot(step) - (multiplier - rounding)
+            room[used] = best[used]
+            if not (wrong := (room[:count] < 0).nonzero()[0]).size:
+                return best if math.isfinite(multiplier) else None
+            free[wrong] = ~free[wrong]
         return None
