@@ -137,6 +137,8 @@ def _bordered(blocks: Blocks, pieces: list[Piece], count: int) -> tuple[FloatArr
     start, width = blocks.others.start, blocks.size - blocks.others.start
     if not pieces:
         return np.zeros(width), pieces
+    if len(pieces) == 1 and pieces[0].entries == blocks.others and not blocks.places:
+        return np.abs(pieces[0].design.matrix).max(axis=0), pieces
     joined = ScoreMap(blocks, pieces)
     if width > MAX_BORDER:
         largest = np.zeros(blocks.extension.shape[0])
