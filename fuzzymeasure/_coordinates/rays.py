@@ -93,9 +93,10 @@ class RayCoordinates(Coordinates):
         return sparse.csr_array(sparse.block_array(blocks))
 
     def _less_overlaps(self, vector: FloatArray) -> FloatArray:
-        overlaps = np.minimum(vector[self.negative], 0.0)
-        first, second = (np.bincount(side, overlaps, self.count) for side in self._pairs)
-        return vector[: self.count] + first + second
+        singles, overlaps = vector[: self.count].copy(), np.minimum(vector[self.negative], 0.0)
+        for side in self._pairs:
+            np.add.at(singles, side, overlaps)
+        return singles
 
     @cached_property
     def _pairs(self) -> IntArray:
