@@ -84,12 +84,11 @@ def speed(table, entry):
     for _ in range(REPEATS):
         theirs = MultinomialLogit()
         ours, seconds = timed(fitted, table, entry, **LOGIT)
-        times.append((timed(theirs.fit, *data, **options)[1], seconds))
-    unit, seconds = np.median(times, axis=0)
-    figures = {"xlogit's seconds": unit, "as a logit": seconds / unit}
-    figures["self-tuned"] = timed(fitted, table, entry)[1] / unit
+        unit = timed(theirs.fit, *data, **options)[1]
+        times.append((unit, seconds / unit, timed(fitted, table, entry)[1] / unit))
+    figures = pd.Series(np.median(times, axis=0), ["xlogit's seconds", "as a logit", "self-tuned"])
     figures["gain in log-likelihood"] = ours.log_likelihoods_["population"] - theirs.loglikelihood
-    return pd.Series(figures)
+    return figures
 
 
 def simulated(seed, interacts, people=50, each=20):

@@ -144,7 +144,8 @@ class ScoreMap:
         for entries, design, sign in self.pieces:
             if (own := np.flatnonzero(wanted[entries])).size:
                 first = wanted[: entries.start].sum()
-                columns[:, first : first + own.size] += sign * dense(design.matrix[:, own])
+                some = dense(design.matrix if wanted[entries].all() else design.matrix[:, own])
+                columns[:, first : first + own.size] += some if sign > 0 else -some
         return columns
 
     @cached_property

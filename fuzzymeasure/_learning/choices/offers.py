@@ -100,7 +100,7 @@ def holders(
     if people >= FEWEST_INDIVIDUALS:
         owners, individuals = person, kept.astype(np.float64)
     pairs = owners * (len(column) + 1) + pd.factorize(column)[0]
-    return individuals * ~pd.Index(2 * pairs + kept).duplicated()
+    return individuals * ~pd.Series(2 * pairs + kept).duplicated().to_numpy()
 
 
 def read_offers(
